@@ -1,0 +1,1 @@
+"""Which town social-media users live in, from their posts."""

@@ -1,0 +1,1 @@
+"""Distances, towns and regions."""

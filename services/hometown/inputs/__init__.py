@@ -1,0 +1,1 @@
+"""From files and messages, as users bring them, to tables."""

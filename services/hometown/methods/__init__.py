@@ -1,0 +1,1 @@
+"""The three methods and their fusion, as functions of arrays."""

@@ -1,0 +1,1 @@
+"""What `fit` learns, and the folder that holds it."""

@@ -1,0 +1,1 @@
+"""The roles wired to Kafka, Redis and Prometheus."""
