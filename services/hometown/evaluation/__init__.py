@@ -1,0 +1,1 @@
+"""How good the answers are for users whose homes were held back."""

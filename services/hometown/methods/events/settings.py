@@ -1,0 +1,53 @@
+"""The choices at each stage of event detection."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+from hometown.core import limits
+from hometown.errors import InputError
+
+_Count = Annotated[int, msgspec.Meta(ge=1)]
+_Positive = Annotated[float, msgspec.Meta(gt=0)]
+_Share = Annotated[float, msgspec.Meta(gt=0, le=1)]
+
+
+class WindowTooLargeError(InputError):
+    """A window holds more posts than its clustering can."""
+
+
+class EventSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    keywords: tuple[str, ...] = ()
+    """If there are any, only posts that hold one are clustered."""
+    reposts: bool = False
+    """Whether a repost counts as a report."""
+    max_posts: _Count = limits.POSTS_PER_WINDOW
+
+    clustering: Literal["bursts", "dbscan"] = "bursts"
+    min_size: _Count = 4
+    """The least authors of a bursting term; under DBSCAN, the thesis's MinPts."""
+    burst_ratio: _Positive = 4.0
+    """A term bursts when this many times more people use it than usual."""
+    eps: _Positive = 0.5
+
+    locality: Literal["population", "dispersion"] = "population"
+    min_placed: _Count = 3
+    """The least authors whose place is known."""
+    max_km: _Positive = 150.0
+    """The widest circle tested against the population; or the thesis's MaxDispersion."""
+    significance: _Share = 1e-3
+    min_local_share: _Share = 0.5
+    """The share of a topic's placed authors that its events must account for."""
+
+    evidence: Literal["likelihood", "counts"] = "likelihood"
+
+
+THESIS_EVENTS = EventSettings(
+    reposts=True,
+    # DBSCAN keeps every pair of neighbours: at this size, up to 3.2 GB.
+    max_posts=20_000,
+    clustering="dbscan",
+    min_size=15,
+    locality="dispersion",
+    evidence="counts",
+)

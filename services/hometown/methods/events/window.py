@@ -1,0 +1,57 @@
+"""One window's posts with their places, as every stage of detection sees them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from hometown.arrays import Array
+from hometown.core.rows import Rows
+from hometown.geo.gazetteer import NO_TOWN, Gazetteer
+from hometown.methods.events.counting import run_starts
+
+
+@dataclass(frozen=True)
+class Window:
+    """Stages pass round positions in `rows`, so that no post is copied."""
+
+    rows: Rows
+    region: Array
+    town: Array
+    region_points: Array
+    prior: Array
+    gazetteer: Gazetteer
+
+    def distinct_posts(self, positions: Array) -> Array:
+        """One copy of each post, in an order that does not depend on the order of arrival."""
+        post = self.rows.post[positions]
+        order = np.argsort(post)
+        if len(run_starts(post[order])) < len(post):
+            # Copies of one id can differ, as when a post is edited.
+            words = self.rows.words.take(positions)
+            content = np.bincount(words.owners, words.values, len(positions))
+            order = np.lexsort((content, self.town[positions], self.rows.time_ms[positions], post))
+        distinct: Array = positions[order[run_starts(post[order])]]
+        return distinct
+
+    def authors(self, posts: Array) -> Array:
+        """Of distinct posts, each author's first that is placed, or else their first."""
+        ordered = posts[np.lexsort((self.town[posts] == NO_TOWN, self.rows.user[posts]))]
+        authors: Array = ordered[run_starts(self.rows.user[ordered])]
+        return authors
+
+    def placed(self, positions: Array) -> Array:
+        placed: Array = positions[self.town[positions] != NO_TOWN]
+        return placed
+
+    def points(self, towns: Array) -> Array:
+        points: Array = self.gazetteer.points[self.gazetteer.positions(towns)]
+        return points
+
+    @cached_property
+    def population(self) -> Array:
+        """One row for each placed author of the window, whatever they wrote about."""
+        placed = np.flatnonzero(self.town != NO_TOWN)
+        ordered = placed[np.lexsort((self.town[placed], self.rows.user[placed]))]
+        population: Array = ordered[run_starts(self.rows.user[ordered])]
+        return population
