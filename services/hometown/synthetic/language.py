@@ -43,7 +43,7 @@ def _everyday_words() -> pl.Series:
     syllables = len(_CONSONANTS) * len(_VOWELS)
     rank = np.arange(VOCABULARY)
     letters = np.zeros((VOCABULARY, 7), np.uint8)
-    letters[:, 0] = _CONSONANTS[rank * 7 // len(_VOWELS) % len(_CONSONANTS)]
+    letters[:, 0] = _CONSONANTS[(rank * 7 // len(_VOWELS) + 4) % len(_CONSONANTS)]
     for place in range(3):
         reached = rank >= (syllables**place if place else 0)
         consonant, vowel = np.divmod(rank // syllables**place % syllables, len(_VOWELS))
