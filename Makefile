@@ -1,0 +1,45 @@
+# Python 3.11 or newer, to create .venv with.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install demo test test-kafka test-tools lint bench
+
+install: .venv/installed
+	@sh deploy/get-redis.sh
+
+demo: install
+	$(BIN)/hometown demo
+
+# On the embedded broker and a real Redis.
+test: install
+	$(BIN)/pytest
+
+# On Apache Kafka. Needs Java 17 and Maven.
+test-kafka: install
+	$(BIN)/pytest tests/integration --broker apache
+
+# Pages, deployment files and packaging. Needs Chromium, Prometheus, promtool, docker-compose and
+# kustomize on PATH; .ci/run installs them.
+test-tools: install .venv/tools-installed
+	$(BIN)/pytest -m tools
+
+lint: .venv/installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+bench: install
+	$(if $(DATA),,$(error Name the folder of data sets: make bench DATA=FOLDER))
+	$(BIN)/python -m benchmarks --data "$(DATA)"
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/pip
+	@echo "Installing hometown into .venv"
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[dev]"
+	@touch $@
+
+.venv/tools-installed: .venv/installed
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[tools]"
+	@touch $@
