@@ -8,14 +8,19 @@ import numpy as np
 from hometown.arrays import Array, Ragged, bounds_of
 from hometown.core.evidence import UNITS_PER_NAT
 from hometown.core.rows import Rows
+from hometown.geo.distance import arc_km
 from hometown.geo.gazetteer import Gazetteer
-from hometown.methods.events.counting import count_people
+from hometown.methods.events.bursts import Bursts, find_bursts
+from hometown.methods.events.happenings import Happening, join, split, terms_of
 from hometown.methods.events.places import SpatialFilter, medoid
 from hometown.methods.events.settings import EventSettings
-from hometown.methods.events.topics import find_topics
+from hometown.methods.events.topics import find_topics, reports
 from hometown.methods.events.usual import UsualRates
 from hometown.methods.events.window import Window
-from hometown.text.tokens import spell
+from hometown.text.tokens import spell, word_hashes
+
+_WITHOUT_BURSTS = 0.002
+"""With no usual rates every common word is a topic, and locality alone must be convincing."""
 
 
 class Event(msgspec.Struct, frozen=True):
@@ -54,42 +59,83 @@ def detect_events(
     `region` and `town` say where each post is placed, or are -1 and `NO_TOWN`.
     """
     window = Window(rows, region, town, region_points, prior, gazetteer)
-    spatial_filter = SpatialFilter(window, settings)
-    events, authors, vectors = [], [], []
-    for posts in find_topics(window, usual, settings):
-        places = spatial_filter.places(posts)
-        if not places:
-            continue
-        everyone = window.authors(posts)
-        counts = np.bincount(region[np.concatenate(places)], minlength=len(prior))
-        vector = counts
-        if settings.evidence == "likelihood":
-            placed = len(window.placed(everyone))
-            belief = (counts + (placed - counts.sum() + 1) * prior) / (placed + 1)
-            vector = np.rint(UNITS_PER_NAT * np.log(belief / prior))
-        centre, dispersion_km = medoid(window, places[0])
-        words = rows.words.take(everyone)
-        terms, people = count_people(words.values, words.owners)
-        terms = terms[np.argsort(-people, kind="stable")][: min(5, (people >= 3).sum())]
-        time_ms = rows.time_ms[posts]
-        events.append(
-            Event(
-                centre,
-                list(spell(rows.text.take(places[0][:1000]), terms).values()),
-                len(posts),
-                len(everyone),
-                int(time_ms.min()),
-                int(time_ms.max()),
-                dispersion_km,
-            )
-        )
-        authors.append(everyone)
-        vectors.append(vector)
+    keywords = word_hashes(list(settings.keywords)) if settings.keywords else np.empty(0, np.uint32)
+    posts = reports(window, keywords, settings)
+    bursts = find_bursts(window, posts, keywords, usual, settings)
+    topics = find_topics(window, posts, bursts, settings)
+    # The more topics are tested, the more would pass by chance.
+    significance = settings.significance / max(len(topics), 1) ** 0.5
+    if not (usual.are_known or settings.keywords):
+        significance *= _WITHOUT_BURSTS
+    happenings = _local(window, topics, SpatialFilter(window, settings, significance), settings)
+    if settings.clustering == "bursts" and len(happenings) > 1:
+        happenings = join(window, happenings, bursts)
+
+    authors = [window.authors(each.posts) for each in happenings]
+    events = [_describe(window, each, bursts) for each in happenings]
+    vectors = [_evidence(window, *each, settings) for each in zip(happenings, events, strict=True)]
     return WindowEvents(
         events,
         Ragged(
             np.concatenate([np.empty(0, np.int64), *authors]),
             bounds_of(np.array([len(each) for each in authors], np.int64)),
         ),
-        np.array(vectors, np.int32).reshape(len(events), len(prior)),
+        np.array(vectors, np.int32).reshape(len(happenings), len(prior)),
+    )
+
+
+def _local(
+    window: Window, topics: Ragged, spatial_filter: SpatialFilter, settings: EventSettings
+) -> list[Happening]:
+    """A post belongs to the first of its topics that proves local."""
+    is_taken = np.zeros(len(window.rows), bool)
+    happenings = []
+    for i in range(len(topics)):
+        free = topics[i][~is_taken[topics[i]]]
+        places = spatial_filter.places(window.distinct_posts(window.placed(free)))
+        if not places:
+            continue
+        posts = window.distinct_posts(free)
+        if settings.clustering == "dbscan" or len(window.authors(posts)) >= settings.min_size:
+            is_taken[free] = True
+            happenings += split(window, posts, places)
+    return happenings
+
+
+def _evidence(window: Window, happening: Happening, event: Event, settings: EventSettings) -> Array:
+    prior = window.prior
+    counts = np.bincount(window.region[happening.sample], minlength=len(prior))
+    if settings.evidence == "counts":
+        return counts
+    # A few authors stand for the regions round their own, as far as they are spread themselves.
+    seen = np.flatnonzero(counts)
+    distance_km = arc_km(window.region_points[seen, None], window.region_points)
+    closeness = np.exp(-distance_km / max(event.dispersion_km / 2, 1.0))
+    lift = (counts[seen] / (closeness @ prior)) @ closeness
+    # A stray says only that an author may live anywhere. Counted in a small region of their own,
+    # they would outweigh the event once a user has two such vectors.
+    anywhere = len(happening.strays) + 1
+    ratio = (lift + anywhere) / (counts.sum() + anywhere)
+    units: Array = np.rint(UNITS_PER_NAT * np.log(ratio))
+    return units
+
+
+def _describe(window: Window, happening: Happening, bursts: Bursts) -> Event:
+    rows, posts = window.rows, happening.posts
+    town, dispersion_km = medoid(window, happening.locals)
+    terms = terms_of(window, posts, bursts)
+    # Only placed posts travel with their text, and one of them is enough to spell a term.
+    placed = window.placed(posts)
+    words = rows.words.take(placed)
+    tokens = np.flatnonzero(np.isin(words.values, terms))
+    first = tokens[np.unique(words.values[tokens], return_index=True)[1]]
+    spelling = spell(rows.text.take(placed[words.owners[first]]), terms)
+    return Event(
+        town=town,
+        terms=[spelling[term] for term in terms.tolist() if term in spelling],
+        posts=len(posts),
+        users=len(window.authors(posts)),
+        first_ms=int(rows.time_ms[posts].min()),
+        last_ms=int(rows.time_ms[posts].max()),
+        dispersion_km=dispersion_km,
     )

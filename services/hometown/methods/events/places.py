@@ -13,7 +13,8 @@ from hometown.methods.events.window import Window
 _RADIUS_SHARES = np.array([1 / 27, 1 / 9, 1 / 3, 1])
 """Circles of several sizes are tried, so that a model of one city finds events too."""
 _CENTRES_TRIED = 32
-_MOST_PLACES = 8
+_MOST_PLACES = 4
+"""A topic that needs more circles than this belongs to a country or a language."""
 _PRIOR_AUTHORS = 20
 """How many authors the model's prior counts for beside the window's own."""
 _LEAST_ODDS_RATIO = 5.0
@@ -33,15 +34,14 @@ def medoid(window: Window, placed: Array) -> tuple[int, float]:
 class SpatialFilter:
     """Tests the topics of one window."""
 
-    def __init__(self, window: Window, settings: EventSettings) -> None:
-        self._window, self._settings = window, settings
+    def __init__(self, window: Window, settings: EventSettings, significance: float) -> None:
+        self._window, self._settings, self._significance = window, settings, significance
         self._cosines = np.cos(settings.max_km * _RADIUS_SHARES / EARTH_RADIUS_KM)
         self._around: dict[int, tuple[Array, Array]] = {}
 
-    def places(self, posts: Array) -> list[Array]:
-        """For each place where the topic is happening, the placed posts that show it."""
+    def places(self, placed: Array) -> list[Array]:
+        """A topic's placed posts at each place where it is happening, the largest first."""
         window, settings = self._window, self._settings
-        placed = window.placed(posts)
         authors = window.authors(placed)
         if len(authors) < settings.min_placed:
             return []
@@ -52,11 +52,13 @@ class SpatialFilter:
         rest = authors
         while len(places) < _MOST_PLACES and len(rest) >= settings.min_placed:
             inside = self._hottest_circle(rest, authors)
-            if inside is None:
+            # A few authors beside a large event are visitors, not an event of their own.
+            if inside is None or (places and inside.sum() < settings.min_size):
                 break
             places.append(rest[inside])
             rest = rest[~inside]
-        return places if len(rest) <= (1 - settings.min_local_share) * len(authors) else []
+        is_local = len(rest) <= (1 - settings.min_local_share) * len(authors)
+        return sorted(places, key=len, reverse=True) if is_local else []
 
     def _hottest_circle(self, rest: Array, authors: Array) -> Array | None:
         """Which authors are round the place that the population explains least, if there is one."""
@@ -67,7 +69,7 @@ class SpatialFilter:
         centres = towns[np.argsort(-counts, kind="stable")[:_CENTRES_TRIED]]
         points = window.points(centres)
         within = self._within(points, window.points(towns), counts)
-        if within.max() < settings.min_placed:
+        if within.max() < settings.min_local_share * len(rest) / _MOST_PLACES:
             return None
 
         # The topic's own authors are left out of the population: they may be most of it.
@@ -82,7 +84,7 @@ class SpatialFilter:
             (within >= settings.min_placed)
             & (share * (1 - usual) >= _LEAST_ODDS_RATIO * usual * (1 - share))
             # The author at the centre is inside by construction, so is no evidence.
-            & (bdtrc(within - 2, len(rest) - 1, usual) <= settings.significance)
+            & (bdtrc(within - 2, len(rest) - 1, usual) <= self._significance)
         )
         if not is_hot.any():
             return None

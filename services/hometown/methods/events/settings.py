@@ -31,15 +31,17 @@ class EventSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     eps: _Positive = 0.5
 
     locality: Literal["population", "dispersion"] = "population"
-    min_placed: _Count = 3
+    min_placed: _Count = 2
     """The least authors whose place is known."""
-    max_km: _Positive = 150.0
+    max_km: _Positive = 200.0
     """The widest circle tested against the population; or the thesis's MaxDispersion."""
-    significance: _Share = 1e-3
+    significance: _Share = 0.1
+    """Lenient, since only a topic that has already proved to be a burst is tested."""
     min_local_share: _Share = 0.5
     """The share of a topic's placed authors that its events must account for."""
 
     evidence: Literal["likelihood", "counts"] = "likelihood"
+    """Log-likelihood ratios of the regions, or Algorithm 2's counts of posts."""
 
 
 THESIS_EVENTS = EventSettings(
@@ -49,5 +51,7 @@ THESIS_EVENTS = EventSettings(
     clustering="dbscan",
     min_size=15,
     locality="dispersion",
+    min_placed=3,
+    max_km=150.0,
     evidence="counts",
 )

@@ -15,6 +15,7 @@ from hometown.text.hashing import pair_keys
 _STRETCHES = 16
 _QUIET_RANK = 3
 """The usual rate is that of the fourth quietest stretch, so events may fill the other twelve."""
+_LEAST_POSTS = 100 * _STRETCHES
 _POSTS_PER_STRETCH = 200_000
 
 
@@ -30,7 +31,7 @@ class UsualRates:
     @classmethod
     def learn(cls, rows: Rows | None, timing: Timing) -> Self:
         """From an archive, which may hold the very events that are to be found."""
-        if rows is None or np.count_nonzero(~rows.is_repost) < _STRETCHES:
+        if rows is None or np.count_nonzero(~rows.is_repost) < _LEAST_POSTS:
             return cls(np.empty(0, np.uint32), np.zeros(1, np.float32))
         original = np.flatnonzero(~rows.is_repost)
         in_order = original[np.lexsort((rows.post[original], rows.time_ms[original]))]
@@ -46,6 +47,10 @@ class UsualRates:
             # One more use makes up for taking a low count, and leaves no word impossible.
             rate[:] = (rate + 1) / (authors + 1)
         return cls(words, np.sort(rates, axis=0)[_QUIET_RANK].astype(np.float32))
+
+    @property
+    def are_known(self) -> bool:
+        return bool(self.rates[-1] > 0)
 
     def of(self, words: Array) -> Array:
         rates: Array = self.rates[self._index.find(words)]

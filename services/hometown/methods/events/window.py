@@ -8,7 +8,7 @@ import numpy as np
 from hometown.arrays import Array
 from hometown.core.rows import Rows
 from hometown.geo.gazetteer import NO_TOWN, Gazetteer
-from hometown.methods.events.counting import run_starts
+from hometown.methods.events.counting import count_people, run_starts
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Window:
             # Copies of one id can differ, as when a post is edited.
             words = self.rows.words.take(positions)
             content = np.bincount(words.owners, words.values, len(positions))
-            order = np.lexsort((content, self.town[positions], self.rows.time_ms[positions], post))
+            order = np.lexsort((content, self.rows.time_ms[positions], -self.town[positions], post))
         distinct: Array = positions[order[run_starts(post[order])]]
         return distinct
 
@@ -44,6 +44,12 @@ class Window:
         placed: Array = positions[self.town[positions] != NO_TOWN]
         return placed
 
+    def count_words(self, posts: Array) -> tuple[Array, Array]:
+        """The distinct words of the posts, and how many people used each."""
+        words = self.rows.words.take(posts)
+        person = np.unique(self.rows.user[posts], return_inverse=True)[1]
+        return count_people(words.values, np.repeat(person, words.lengths))
+
     def points(self, towns: Array) -> Array:
         points: Array = self.gazetteer.points[self.gazetteer.positions(towns)]
         return points
@@ -52,6 +58,8 @@ class Window:
     def population(self) -> Array:
         """One row for each placed author of the window, whatever they wrote about."""
         placed = np.flatnonzero(self.town != NO_TOWN)
-        ordered = placed[np.lexsort((self.town[placed], self.rows.user[placed]))]
+        ordered = placed[
+            np.lexsort((self.region[placed], self.town[placed], self.rows.user[placed]))
+        ]
         population: Array = ordered[run_starts(self.rows.user[ordered])]
         return population

@@ -1,0 +1,75 @@
+"""The terms that a window's authors use far more than usual."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hometown.arrays import Array, KeyIndex, Ragged, bounds_of
+from hometown.methods.events.counting import count_people, tally
+from hometown.methods.events.settings import EventSettings
+from hometown.methods.events.usual import UsualRates
+from hometown.methods.events.window import Window
+
+_MOST_TERMS = 1000
+"""Bounds the work on a window. The terms that are most concentrated in space are kept."""
+_CHANCE = 1e-5
+"""Thousands of words are tested in every window, so a burst must be this unlikely."""
+
+
+@dataclass(frozen=True)
+class Bursts:
+    """Bursting terms, from the most concentrated in space to the least."""
+
+    terms: Array
+    people: Array
+    """How many of the window's authors used each."""
+    posts: Ragged
+    """The positions of the rows that hold each."""
+
+
+def find_bursts(
+    window: Window, posts: Array, keywords: Array, usual: UsualRates, settings: EventSettings
+) -> Bursts:
+    """Among the given posts. A keyword needs no burst."""
+    from scipy.special import pdtrc
+
+    rows = window.rows
+    words = rows.words if len(posts) == len(rows) else rows.words.take(posts)
+    authors = len(tally(rows.user[~rows.is_repost | settings.reposts])[0])
+
+    def are_bursting(terms: Array, uses: Array) -> Array:
+        expected = np.where(np.isin(terms, keywords), 0, usual.of(terms) * authors)
+        bursting: Array = uses >= np.maximum(settings.burst_ratio * expected, settings.min_size)
+        bursting[bursting] = pdtrc(uses[bursting] - 1, expected[bursting]) <= _CHANCE
+        return bursting
+
+    # A person counts once for a term. Counting posts is cheaper, and rules out nearly every word.
+    terms, uses = tally(words.values)
+    terms = terms[are_bursting(terms, uses)]
+    if not len(terms):
+        return Bursts(terms, uses[:0], Ragged.empty(0, np.int64))
+    found = KeyIndex(terms).find(words.values)
+    tokens = np.flatnonzero(found >= 0)
+    term, holder = found[tokens], posts[np.searchsorted(words.bounds, tokens, "right") - 1]
+    person = np.unique(rows.user[holder], return_inverse=True)[1]
+    people = count_people(term, person)[1]
+
+    score = _concentration(window, term, person, window.region[holder], len(terms))
+    ranked = np.lexsort((-people, -score))
+    ranked = ranked[are_bursting(terms, people)[ranked]][:_MOST_TERMS]
+    by_term = np.sort(term.astype(np.int64) * len(rows) + holder) % len(rows)
+    holders = Ragged(by_term, bounds_of(np.bincount(term)))
+    return Bursts(terms[ranked], people[ranked], holders.take(ranked))
+
+
+def _concentration(window: Window, term: Array, person: Array, region: Array, terms: int) -> Array:
+    """The log-likelihood ratio of each term's authors having regions of their own."""
+    regions = len(window.prior)
+    placed = region >= 0
+    cells, people = count_people(term[placed] * np.int64(regions) + region[placed], person[placed])
+    term, region = np.divmod(cells, regions)
+    everyone = np.bincount(window.region[window.population], minlength=regions) + 1.0
+    expected = np.bincount(term, people, terms)[term] * (everyone / everyone.sum())[region]
+    # Leaving each author out of their own count stops scattered authors from scoring.
+    gain = people * np.log((people - 1 + expected) / (2 * expected))
+    return np.bincount(term, gain, terms)
