@@ -1,0 +1,80 @@
+"""Avro schemas, ours and other writers', and single records under them."""
+
+import io
+import json
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import Any, Self
+
+import fastavro
+from fastavro.schema import fingerprint, to_parsing_canonical_form
+
+from hometown.inputs.faults import UnreadableError
+from hometown.inputs.flat_avro import FlatSchema
+
+SINGLE_OBJECT_MARKER = b"\xc3\x01"
+
+
+@dataclass(frozen=True, eq=False)
+class WriterSchema:
+    parsed: Any
+    flat: FlatSchema | None
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        try:
+            parsed = fastavro.parse_schema(json.loads(text))
+            _check_bounded(parsed, {})
+            return cls(parsed, FlatSchema.of(parsed))
+        except Exception as error:  # fastavro has no one error for a bad schema.
+            raise UnreadableError("bad_schema", f"the schema cannot be used: {error}") from error
+
+    def read(self, body: bytes) -> Any:
+        stream = io.BytesIO(body)
+        try:
+            record = fastavro.schemaless_reader(stream, self.parsed, None)
+        except UnicodeDecodeError as error:
+            raise UnreadableError("invalid_utf8", "a string is not UTF-8") from error
+        except Exception as error:  # Nor has it one for a bad record.
+            raise UnreadableError("bad_avro", "the record is cut off or corrupt") from error
+        if stream.read(1):
+            raise UnreadableError("bad_avro", "bytes follow the record: is the schema right?")
+        return record
+
+
+@cache
+def post_schema() -> WriterSchema:
+    return WriterSchema.parse((files("hometown") / "schemas" / "post.avsc").read_text("utf-8"))
+
+
+@cache
+def single_object_prefix() -> bytes:
+    """The marker, then the little-endian CRC-64 fingerprint of our schema."""
+    canonical = to_parsing_canonical_form(post_schema().parsed)
+    return SINGLE_OBJECT_MARKER + bytes.fromhex(fingerprint(canonical, "CRC-64-AVRO"))
+
+
+def _check_bounded(schema: Any, named: dict[str, bool]) -> bool:
+    """Whether a value takes up bytes. Refuses schemas that let a short message cost any amount."""
+    if isinstance(schema, list):
+        for branch in schema:
+            _check_bounded(branch, named)
+        return True
+    if isinstance(schema, str):
+        if schema in named:
+            return named[schema]
+        if schema not in ("null", "boolean", "int", "long", "float", "double", "bytes", "string"):
+            raise ValueError(f"{schema} contains itself")
+        return schema != "null"
+    kind = schema["type"]
+    if kind == "array" and not _check_bounded(schema["items"], named):
+        raise ValueError("an array's items take up no bytes")
+    if kind == "map":
+        _check_bounded(schema["values"], named)
+    if kind == "record":
+        sized = [_check_bounded(field["type"], named) for field in schema["fields"]]
+        named[schema["name"]] = any(sized)
+    elif kind in ("enum", "fixed"):
+        named[schema["name"]] = schema.get("size") != 0
+    return named[schema["name"]] if "name" in schema else kind != "null"

@@ -1,0 +1,76 @@
+"""The one interpretation of posts, shared by files, messages and data frames."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from hometown.arrays import Array
+from hometown.core import limits
+from hometown.core.posts import POST_SCHEMA
+from hometown.inputs.columns import POSTS
+from hometown.inputs.faults import Fault, RowFaults
+from hometown.inputs.times import parse_times
+from hometown.inputs.values import (
+    as_text,
+    parse_coordinates,
+    parse_flags,
+    parse_ids,
+    parse_mentions,
+)
+
+
+@dataclass(slots=True)
+class Decoded:
+    """What became of a batch. Each value is a post, or is counted in `skipped`, or is `dead`."""
+
+    posts: pl.DataFrame = field(default_factory=POST_SCHEMA.to_frame)
+    positions: Array = field(default_factory=lambda: np.empty(0, np.int64))
+    """Where each post stood, ascending."""
+    skipped: Counter[str] = field(default_factory=Counter)
+    dead: list[Fault] = field(default_factory=list)
+    deleted_users: list[str] = field(default_factory=list)
+
+    @staticmethod
+    def merge(parts: Sequence["Decoded"]) -> "Decoded":
+        filled = [part for part in parts if len(part.positions)] or [Decoded()]
+        posts, positions = filled[0].posts, filled[0].positions
+        if len(filled) > 1:
+            positions = np.concatenate([part.positions for part in filled])
+            order = np.argsort(positions, kind="stable")
+            posts, positions = pl.concat(part.posts for part in filled)[order], positions[order]
+        return Decoded(
+            posts,
+            positions,
+            sum((part.skipped for part in parts), Counter()),
+            sorted(fault for part in parts for fault in part.dead),
+            [user for part in parts for user in part.deleted_users],
+        )
+
+
+def check_posts(fields: pl.DataFrame, positions: Array) -> Decoded:
+    """Turn columns named as in `POSTS`, of any type, into posts and faults."""
+    absent = {
+        name: pl.Series(dtype=POST_SCHEMA[name]).clear(len(fields))
+        for name in POSTS.optional
+        if name not in fields or fields[name].null_count() == len(fields)
+    }
+    fields = pl.DataFrame(fields.to_dict() | absent)
+    faults = RowFaults(positions)
+    text = as_text(fields["text"]).fill_null("")
+    too_large = text.str.len_bytes() > limits.MESSAGE_BYTES
+    faults.add(too_large, text, "too_large", f"is over {limits.MESSAGE_BYTES} bytes")
+    posts = [
+        parse_ids(fields["user_id"], faults),
+        parse_times(fields["timestamp"], faults),
+        text,
+        parse_ids(fields["id"], faults, required=False),
+        *parse_coordinates(fields, faults),
+        as_text(fields["profile_location"]).replace("", None),
+        parse_flags(fields["is_repost"], faults),
+        parse_mentions(fields["mentions"]),
+    ]
+    table = pl.DataFrame(dict(zip(POST_SCHEMA, posts, strict=True)))
+    return Decoded(faults.keep_sound(table), positions[faults.sound], dead=faults.found)

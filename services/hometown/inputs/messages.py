@@ -1,0 +1,161 @@
+"""The values of Kafka messages: JSON, or Avro in any of its framings."""
+
+import io
+import uuid
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+import fastavro
+import msgspec
+import numpy as np
+import polars as pl
+
+from hometown.arrays import Array, Ragged
+from hometown.core import limits
+from hometown.inputs.avro import (
+    SINGLE_OBJECT_MARKER,
+    WriterSchema,
+    post_schema,
+    single_object_prefix,
+)
+from hometown.inputs.decoded import Decoded, check_posts
+from hometown.inputs.faults import UnreadableError
+from hometown.inputs.post import Post
+from hometown.inputs.records import RecordReader
+
+__all__ = ["Decoded", "MessageDecoder", "encode_posts"]
+
+SchemaId = int | uuid.UUID
+MessageHeaders = Sequence[tuple[str, bytes | str | None]] | None
+
+_SCHEMA_ID_HEADER = "__value_schema_id"
+_ID_PREFIX_BYTES, _GUID_PREFIX_BYTES = 5, 17
+_JSON_STARTS = b"{[ \t\r\n\xef"
+
+
+class MessageDecoder:
+    """Turns batches of values into posts. No value can affect how another is read.
+
+    `fetch_schema` gives the registry's schema for an id, or None if it has none. What it raises
+    comes through `decode`, so that the caller can try the batch again.
+    """
+
+    def __init__(
+        self,
+        fetch_schema: Callable[[SchemaId], str | None] | None = None,
+        *,
+        bare_avro: bool = False,
+    ) -> None:
+        self._fetch_schema = fetch_schema
+        self._bare_avro = bare_avro
+        self._schemas = {single_object_prefix(): post_schema()}
+        self._records = RecordReader(one_post_each=True)
+
+    def decode(
+        self,
+        values: Sequence[bytes | None],
+        headers: Callable[[int], MessageHeaders] = lambda _: None,
+    ) -> Decoded:
+        """`headers` gives the headers of the message at an index."""
+        refused = Decoded()
+        json_indices: list[int] = []
+        # By the marker that names the schema, and the size of the prefix before the record.
+        avro_indices: defaultdict[tuple[bytes, int], list[int]] = defaultdict(list)
+        ours = single_object_prefix()
+        our_indices = avro_indices[ours, len(ours)]
+        for index, value in enumerate(values):
+            if value is None:
+                refused.skipped["tombstone"] += 1
+            elif len(value) > limits.MESSAGE_BYTES:
+                refused.dead.append((index, "too_large", f"over {limits.MESSAGE_BYTES} bytes"))
+            elif value[:2] == b'{"':
+                json_indices.append(index)
+            elif value[:10] == ours:
+                our_indices.append(index)
+            elif not value:
+                refused.dead.append((index, "empty", "the value is empty"))
+            elif framing := self._avro_framing(value, headers(index)):
+                avro_indices[framing].append(index)
+            elif value[0] in _JSON_STARTS:
+                json_indices.append(index)
+            else:
+                refused.dead.append((index, "unknown_format", "neither JSON nor framed Avro"))
+
+        parts = [refused, self._records.read_json(*_pick(values, json_indices))]
+        for (marker, prefix_bytes), indices in avro_indices.items():
+            try:
+                schema = self._schema(marker)
+            except UnreadableError as fault:
+                refused.dead += map(fault.at, indices)
+            else:
+                parts += self._read_avro(*_pick(values, indices), schema, prefix_bytes)
+        return Decoded.merge(parts)
+
+    def _avro_framing(self, value: bytes, headers: MessageHeaders) -> tuple[bytes, int] | None:
+        for name, marker in headers or ():
+            if name == _SCHEMA_ID_HEADER and isinstance(marker, bytes):
+                return marker, 0
+        if value[0] == 0:
+            return value[:_ID_PREFIX_BYTES], _ID_PREFIX_BYTES
+        if value.startswith(SINGLE_OBJECT_MARKER):
+            return value[: len(single_object_prefix())], 0
+        # A bare record begins with the length of an id, and no length is written as a brace.
+        if self._bare_avro and not value.startswith(b"{"):
+            return single_object_prefix(), 0
+        return None
+
+    def _schema(self, marker: bytes) -> WriterSchema:
+        if marker not in self._schemas:
+            schema_id = _schema_id(marker)
+            if not self._fetch_schema:
+                raise UnreadableError("unknown_schema", f"schema {schema_id} needs a registry")
+            if (text := self._fetch_schema(schema_id)) is None:
+                raise UnreadableError("unknown_schema", f"the registry has no schema {schema_id}")
+            self._schemas[marker] = WriterSchema.parse(text)
+        return self._schemas[marker]
+
+    def _read_avro(
+        self, values: list[bytes], positions: Array, schema: WriterSchema, prefix_bytes: int
+    ) -> list[Decoded]:
+        parts = []
+        left = np.ones(len(values), np.bool_)
+        if schema.flat and values:
+            joined = Ragged.from_bytes(values)
+            starts, stops = joined.bounds[:-1] + prefix_bytes, joined.bounds[1:]
+            fields, sound = schema.flat.read(joined.values, starts, stops)
+            parts.append(check_posts(fields, positions[sound]))
+            left = ~sound
+        # The general reader also finds out what is wrong with those that the flat one refused.
+        bodies = (values[row][prefix_bytes:] for row in np.flatnonzero(left))
+        return [*parts, self._records.read_records(bodies, positions[left], schema.read)]
+
+
+def encode_posts(frame: pl.DataFrame, format: Literal["json", "avro"]) -> list[bytes]:
+    """One message value for each post of a `POST_SCHEMA` table. Avro is single-object encoded."""
+    time = pl.col("time_ms")
+    if format == "json":
+        time = time.cast(pl.Datetime("ms")).dt.to_string("%Y-%m-%dT%H:%M:%S%.3fZ")
+    table = frame.with_columns(timestamp=time).select(Post.__struct_fields__)
+    if format == "json":
+        table = table.with_columns(is_repost=pl.when("is_repost").then(True))
+        posts = map(Post, *(column.to_list() for column in table))
+        return list(map(msgspec.json.encode, posts))
+    values = []
+    for record in table.iter_rows(named=True):
+        stream = io.BytesIO()
+        fastavro.schemaless_writer(stream, post_schema().parsed, record)
+        values.append(single_object_prefix() + stream.getvalue())
+    return values
+
+
+def _pick(values: Sequence[bytes | None], indices: list[int]) -> tuple[list[bytes], Array]:
+    return [values[index] or b"" for index in indices], np.array(indices, np.int64)
+
+
+def _schema_id(marker: bytes) -> SchemaId:
+    if len(marker) == _ID_PREFIX_BYTES and marker[0] == 0:
+        return int.from_bytes(marker[1:], "big")
+    if len(marker) == _GUID_PREFIX_BYTES and marker[0] == 1:
+        return uuid.UUID(bytes=marker[1:])
+    raise UnreadableError("unknown_schema", f"no known schema has the marker {marker[:20].hex()}")

@@ -1,0 +1,105 @@
+"""Files of answers: CSV, JSON Lines, Parquet or GeoJSON, by the suffix of their name."""
+
+import gzip
+from pathlib import Path
+from typing import IO, Any
+
+import msgspec
+import polars as pl
+
+from hometown.errors import InputError, SettingsError
+from hometown.inputs.cells import guard_text, read_id_cells
+from hometown.inputs.files import BATCH_ROWS, FilePath, format_suffix, opened
+
+ANSWER_SCHEMA = pl.Schema(
+    {
+        "user_id": pl.String(),
+        "latitude": pl.Float64(),
+        "longitude": pl.Float64(),
+        "place": pl.String(),
+        "state": pl.String(),
+        "country": pl.String(),
+        "geonames_id": pl.Int32(),
+        "confidence": pl.Float64(),
+        "radius_km": pl.Float64(),
+        "source": pl.String(),
+        "updated_at": pl.String(),
+        "model": pl.String(),
+    }
+)
+_SUFFIXES = (".csv", ".jsonl", ".ndjson", ".parquet", ".geojson")
+
+
+def check_answers_path(path: FilePath) -> None:
+    """Refuse a path that `write_answers` would, before the work of finding the answers."""
+    path = Path(path)
+    if format_suffix(path) not in _SUFFIXES or path.suffix.lower() not in (*_SUFFIXES, ".gz"):
+        raise SettingsError(f"{path}: the name must end in one of {', '.join(_SUFFIXES)}.")
+    if not path.parent.is_dir():
+        raise SettingsError(f"{path}: there is no folder {path.parent}.")
+
+
+def write_answers(frame: pl.DataFrame, path: FilePath) -> None:
+    """Write the file whole or not at all. A further `.gz` compresses it."""
+    check_answers_path(path)
+    path = Path(path)
+    partial = path.with_name(f".{path.name}.partial")
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opener(partial, "wb") as file:
+            _write(frame, file, format_suffix(path))
+        partial.replace(path)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written ({error.strerror or error}).") from error
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def read_answers(path: FilePath) -> pl.DataFrame:
+    """The table that `write_answers` was given."""
+    path = Path(path)
+    with opened(path) as (stream, kind):
+        data = stream.read()
+    try:
+        if kind == "parquet":
+            frame = pl.read_parquet(data)
+        elif format_suffix(path) == ".geojson":
+            features = msgspec.json.decode(data)["features"]
+            frame = pl.DataFrame([feature["properties"] for feature in features], ANSWER_SCHEMA)
+        elif kind == "json":
+            frame = pl.read_ndjson(data, schema=ANSWER_SCHEMA)
+        else:
+            frame = pl.read_csv(data, infer_schema=False)
+            frame = frame.with_columns(read_id_cells(frame["user_id"]))
+        frame = frame.select(*ANSWER_SCHEMA).cast(ANSWER_SCHEMA)
+    except (pl.exceptions.PolarsError, ValueError, KeyError, TypeError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f"{path}: not a file of answers from `hometown infer` ({cause})."
+        ) from error
+    return frame
+
+
+def _write(frame: pl.DataFrame, file: IO[bytes], suffix: str) -> None:
+    if suffix == ".csv":
+        frame.with_columns(guard_text(pl.col("user_id")).alias("user_id")).write_csv(file)
+    elif suffix == ".parquet":
+        frame.write_parquet(file)
+    elif suffix == ".geojson":
+        _write_geojson(frame, file)
+    else:
+        frame.write_ndjson(file)
+
+
+def _write_geojson(frame: pl.DataFrame, file: IO[bytes]) -> None:
+    point = pl.struct(type=pl.lit("Point"), coordinates=pl.concat_list("longitude", "latitude"))
+    feature = pl.struct(
+        type=pl.lit("Feature"),
+        geometry=pl.when(pl.col("latitude").is_not_null()).then(point),
+        properties=pl.struct(pl.all()),
+    )
+    file.write(b'{"type":"FeatureCollection","features":[')
+    for number, rows in enumerate(frame.iter_slices(BATCH_ROWS)):
+        lines = rows.select(feature.struct.json_encode().str.join(",\n")).item()
+        file.write((",\n" if number else "\n").encode() + lines.encode())
+    file.write(b"\n]}\n")
