@@ -1,0 +1,1 @@
+"""Pages that open offline: one HTML file each, with no script and nothing to fetch."""
