@@ -97,7 +97,7 @@ def test_one_topic_in_two_places_is_two_events(usual):
 
     assert towns_of(found) == ["Miami", "Denver"]
     assert [event.terms for event in found.events] == [["fire"], ["fire"]]
-    assert sum(event.users for event in found.events) == 50
+    assert [event.users for event in found.events] == [30, 20]
     # Nothing tells the unplaced authors apart, and their evidence says so.
     assert "b1" in authors_of(found, posts)[0]
     assert belief(found.vectors[0])["Miami"] == pytest.approx(0.6, abs=0.05)

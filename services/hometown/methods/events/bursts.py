@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hometown.arrays import Array, KeyIndex, Ragged, bounds_of
-from hometown.methods.events.counting import count_people, tally
+from hometown.methods.events.counting import count_people, tally, volume
 from hometown.methods.events.settings import EventSettings
 from hometown.methods.events.usual import UsualRates
 from hometown.methods.events.window import Window
@@ -35,10 +35,11 @@ def find_bursts(
 
     rows = window.rows
     words = rows.words if len(posts) == len(rows) else rows.words.take(posts)
-    authors = len(tally(rows.user[~rows.is_repost | settings.reposts])[0])
+    counted = ~rows.is_repost | settings.reposts
+    size = volume(rows.user[counted], rows.post[counted])
 
     def are_bursting(terms: Array, uses: Array) -> Array:
-        expected = np.where(np.isin(terms, keywords), 0, usual.of(terms) * authors)
+        expected = np.where(np.isin(terms, keywords), 0, usual.of(terms) * size)
         bursting: Array = uses >= np.maximum(settings.burst_ratio * expected, settings.min_size)
         bursting[bursting] = pdtrc(uses[bursting] - 1, expected[bursting]) <= _CHANCE
         return bursting
@@ -51,7 +52,7 @@ def find_bursts(
     found = KeyIndex(terms).find(words.values)
     tokens = np.flatnonzero(found >= 0)
     term, holder = found[tokens], posts[np.searchsorted(words.bounds, tokens, "right") - 1]
-    person = np.unique(rows.user[holder], return_inverse=True)[1]
+    person = rows.user[holder]
     people = count_people(term, person)[1]
 
     score = _concentration(window, term, person, window.region[holder], len(terms))

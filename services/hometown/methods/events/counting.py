@@ -4,6 +4,8 @@ import numpy as np
 
 from hometown.arrays import Array
 
+_MOST_POSTS_A_USER = 20
+
 
 def run_starts(ordered: Array) -> Array:
     """Where each run of equal values begins."""
@@ -14,12 +16,27 @@ def run_starts(ordered: Array) -> Array:
 
 def tally(values: Array) -> tuple[Array, Array]:
     """The distinct values in ascending order, and how often each occurs."""
-    ordered = np.sort(values)
-    starts = run_starts(ordered)
-    return ordered[starts], np.diff(starts, append=len(ordered))
+    return _runs(np.sort(values))
 
 
 def count_people(words: Array, people: Array) -> tuple[Array, Array]:
-    """The distinct words, and how many people used each. Both are numbers below 2**32."""
-    pairs, _ = tally(words.astype(np.uint64) << np.uint64(32) | people.astype(np.uint32))
-    return tally((pairs >> np.uint64(32)).astype(words.dtype))
+    """The distinct words, and how many people used each.
+
+    Words are below 2**32. People are told apart by 32 bits of their keys, so that one sort will do.
+    """
+    pairs = words.astype(np.uint64)
+    pairs <<= np.uint64(32)
+    pairs |= people.astype(np.uint32)
+    pairs.sort()
+    return _runs((pairs[run_starts(pairs)] >> np.uint64(32)).astype(words.dtype))
+
+
+def volume(users: Array, posts: Array) -> int:
+    """The number of distinct posts, to which no one account can add much."""
+    _, posts_by_each = count_people(users.astype(np.uint32), posts)
+    return int(np.minimum(posts_by_each, _MOST_POSTS_A_USER).sum())
+
+
+def _runs(ordered: Array) -> tuple[Array, Array]:
+    starts = run_starts(ordered)
+    return ordered[starts], np.append(starts[1:], len(ordered))[: len(starts)] - starts

@@ -29,6 +29,7 @@ class Event(msgspec.Struct, frozen=True):
     terms: list[str]
     posts: int
     users: int
+    """Where one topic is several events, its size is shared as its placed authors are."""
     first_ms: int
     last_ms: int
     dispersion_km: float
@@ -133,8 +134,8 @@ def _describe(window: Window, happening: Happening, bursts: Bursts) -> Event:
     return Event(
         town=town,
         terms=[spelling[term] for term in terms.tolist() if term in spelling],
-        posts=len(posts),
-        users=len(window.authors(posts)),
+        posts=round(len(posts) * happening.size_factor),
+        users=round(len(window.authors(posts)) * happening.size_factor),
         first_ms=int(rows.time_ms[posts].min()),
         last_ms=int(rows.time_ms[posts].max()),
         dispersion_km=dispersion_km,

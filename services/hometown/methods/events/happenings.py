@@ -21,7 +21,7 @@ _TELLING_SHARE = 0.9
 
 @dataclass(frozen=True)
 class Happening:
-    """Each field holds positions in the window's rows."""
+    """Each array holds positions in the window's rows."""
 
     posts: Array
     locals: Array
@@ -30,6 +30,8 @@ class Happening:
     """Placed posts that stand for the unplaced ones: those that their words alone would bring."""
     strays: Array
     """The placed authors who belong to none of the topic's places."""
+    size_factor: float = 1.0
+    """Its likely size over that of `posts`, which for a split topic is not the same."""
 
 
 def split(window: Window, posts: Array, places: list[Array]) -> list[Happening]:
@@ -53,8 +55,10 @@ def split(window: Window, posts: Array, places: list[Array]) -> list[Happening]:
     for i, locals_ in enumerate(places):
         sample = at_home[np.isin(at_home, posts[by_words == i])]
         own_strays = strays[np.isin(strays, posts[by_words == i])]
+        own = posts[chosen == i]
+        size_factor = len(posts) * len(locals_) / len(at_home) / len(own)
         happenings.append(
-            Happening(posts[chosen == i], locals_, sample if len(sample) else locals_, own_strays)
+            Happening(own, locals_, sample if len(sample) else locals_, own_strays, size_factor)
         )
     return happenings
 
@@ -119,6 +123,7 @@ def join(window: Window, happenings: list[Happening], bursts: Bursts) -> list[Ha
             people_of([each.locals for each in group]),
             people_of([each.sample for each in group]),
             people_of([each.strays for each in group]),
+            sum(e.size_factor * len(e.posts) for e in group) / sum(len(e.posts) for e in group),
         )
         for group in groups
     ]

@@ -15,6 +15,7 @@ _RADIUS_SHARES = np.array([1 / 27, 1 / 9, 1 / 3, 1])
 _CENTRES_TRIED = 32
 _MOST_PLACES = 4
 """A topic that needs more circles than this belongs to a country or a language."""
+_LEAST_SHARE_BESIDE = 0.05
 _PRIOR_AUTHORS = 20
 """How many authors the model's prior counts for beside the window's own."""
 _LEAST_ODDS_RATIO = 5.0
@@ -49,11 +50,11 @@ class SpatialFilter:
             return [placed] if medoid(window, placed)[1] < settings.max_km else []
 
         places: list[Array] = []
-        rest = authors
+        rest, least_beside = authors, max(settings.min_size, _LEAST_SHARE_BESIDE * len(authors))
         while len(places) < _MOST_PLACES and len(rest) >= settings.min_placed:
             inside = self._hottest_circle(rest, authors)
             # A few authors beside a large event are visitors, not an event of their own.
-            if inside is None or (places and inside.sum() < settings.min_size):
+            if inside is None or (places and inside.sum() < least_beside):
                 break
             places.append(rest[inside])
             rest = rest[~inside]

@@ -38,12 +38,13 @@ def find_topics(window: Window, posts: Array, bursts: Bursts, settings: EventSet
     posts = posts[window.rows.words.lengths[posts] > 0]
     if len(posts) < settings.min_size:
         return Ragged.empty(0, np.int64)
-    cluster = _dbscan(window.rows.words.take(posts), settings)
+    cluster = dbscan(window.rows.words.take(posts), settings)
     _, members = group_by(cluster[cluster >= 0])
     return Ragged(posts[cluster >= 0][members.values], members.bounds)
 
 
-def _dbscan(words: Ragged, settings: EventSettings) -> Array:
+def dbscan(words: Ragged, settings: EventSettings) -> Array:
+    """The cluster of each post, or -1, by its vector of 1/|T| for each of its terms T."""
     from scipy.sparse import csr_array
     from sklearn.cluster import DBSCAN
 

@@ -9,24 +9,24 @@ import numpy as np
 from hometown.arrays import Array, KeyIndex
 from hometown.core.rows import Rows
 from hometown.core.timing import Timing
-from hometown.methods.events.counting import count_people, tally
+from hometown.methods.events.counting import count_people, tally, volume
 from hometown.text.hashing import pair_keys
 
 _STRETCHES = 16
 _QUIET_RANK = 3
-"""The usual rate is that of the fourth quietest stretch, so events may fill the other twelve."""
+"""Stretches are compared with the fourth quietest, so an event may fill the other twelve."""
 _LEAST_POSTS = 100 * _STRETCHES
 _POSTS_PER_STRETCH = 200_000
 
 
 @dataclass(frozen=True)
 class UsualRates:
-    """The share of a window's authors who use a word."""
+    """How many of a window's authors use a word, for each post of the window's `volume`."""
 
     words: Array
     """Distinct uint32 hashes."""
     rates: Array
-    """float32: one for each word, and last the rate of any other. All 0 if nothing is known."""
+    """float32: one for each word, and last the rate of any other, which is 0 if none is known."""
 
     @classmethod
     def learn(cls, rows: Rows | None, timing: Timing) -> Self:
@@ -38,15 +38,19 @@ class UsualRates:
         stretches = [_count(rows, part, timing) for part in np.array_split(in_order, _STRETCHES)]
 
         words, stretches_used = tally(np.concatenate([words for words, _, _ in stretches]))
-        words = words[stretches_used >= _STRETCHES - _QUIET_RANK]
+        words = words[stretches_used > _QUIET_RANK]
         index = KeyIndex(words)
-        rates = np.zeros((_STRETCHES, len(words) + 1))
-        for rate, (used, people, authors) in zip(rates, stretches, strict=True):
+        uses = np.zeros((_STRETCHES, len(words) + 1), np.float32)
+        for own, (used, people, _) in zip(uses, stretches, strict=True):
             found = index.find(used)
-            rate[found[found >= 0]] = people[found >= 0]
-            # One more use makes up for taking a low count, and leaves no word impossible.
-            rate[:] = (rate + 1) / (authors + 1)
-        return cls(words, np.sort(rates, axis=0)[_QUIET_RANK].astype(np.float32))
+            own[found[found >= 0]] = people[found >= 0]
+        posts = np.array([[max(size, 1)] for _, _, size in stretches], np.float32)
+
+        quiet = np.sort((uses + 1) / posts, axis=0)[_QUIET_RANK] * posts
+        is_calm = uses <= 2 * quiet + 3 * np.sqrt(quiet)
+        # Half a use a stretch is added, since a large window tells rates apart that these cannot.
+        rates = ((uses + 0.5) * is_calm).sum(axis=0) / (posts * is_calm).sum(axis=0)
+        return cls(words, rates.astype(np.float32))
 
     @property
     def are_known(self) -> bool:
@@ -62,9 +66,12 @@ class UsualRates:
 
 
 def _count(rows: Rows, stretch: Array, timing: Timing) -> tuple[Array, Array, int]:
-    """Words, their authors and all authors, where a person counts once in each window."""
-    author = pair_keys(rows.user[stretch], timing.window_of(rows.time_ms[stretch]))
+    """Words, their authors and the volume, where a person is a new author in each window."""
+    author = pair_keys(
+        timing.window_of(rows.time_ms[stretch]).astype(np.uint64), rows.user[stretch]
+    )
     sampled = (author >> np.uint64(32)) % np.uint64(-(-len(stretch) // _POSTS_PER_STRETCH)) == 0
-    authors, author = np.unique(author[sampled], return_inverse=True)
-    words = rows.words.take(stretch[sampled])
-    return *count_people(words.values, np.repeat(author, words.lengths)), len(authors)
+    stretch, author = stretch[sampled], author[sampled]
+    words = rows.words.take(stretch)
+    used, people = count_people(words.values, np.repeat(author, words.lengths))
+    return used, people, volume(author, rows.post[stretch])

@@ -47,8 +47,7 @@ class Window:
     def count_words(self, posts: Array) -> tuple[Array, Array]:
         """The distinct words of the posts, and how many people used each."""
         words = self.rows.words.take(posts)
-        person = np.unique(self.rows.user[posts], return_inverse=True)[1]
-        return count_people(words.values, np.repeat(person, words.lengths))
+        return count_people(words.values, np.repeat(self.rows.user[posts], words.lengths))
 
     def points(self, towns: Array) -> Array:
         points: Array = self.gazetteer.points[self.gazetteer.positions(towns)]
