@@ -43,9 +43,8 @@ def test_every_user_counts_and_precision_counts_only_answers():
     assert result.confident_quarter_accuracy == 1.0
     assert [(each.low, each.users) for each in result.reliability] == [(0.2, 1), (0.5, 1), (0.9, 2)]
     assert result.calibration_error == pytest.approx((0.75 + 0.55 + 2 * 0.05) / 4)
-    assert [(each.coverage, each.precision) for each in result.trade_off] == pytest.approx(
-        [(0.2, 1.0), (0.4, 1.0), (0.6, 2 / 3), (0.8, 0.75)]
-    )
+    trade_off = [(each.coverage, each.precision) for each in result.trade_off]
+    assert trade_off == [(0.2, 1.0), (0.4, 1.0), (0.6, 2 / 3), (0.8, 0.75)]
 
 
 def test_no_answers_at_all_still_give_valid_json():
