@@ -1,0 +1,1 @@
+"""From labels, an archive and edges to a model."""

@@ -1,0 +1,119 @@
+"""Trying the estimator on users whose homes were hidden: its gains, calibration and accuracy."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from msgspec.structs import replace
+
+from hometown.arrays import Array, Ragged
+from hometown.core.evidence import FOUND, OFFERED, TALLIES, Channel, VectorTable
+from hometown.fitting.study import Study
+from hometown.geo.distance import NEAR_KM, arc_km
+from hometown.geo.gazetteer import NO_TOWN
+from hometown.methods.decision import RADIUS_SHARE, Calibration, Decider, log_odds
+from hometown.methods.estimator import Answers, Estimator
+from hometown.methods.fusion import Clues, Fusion
+from hometown.methods.softmax import fit_weights
+from hometown.methods.ties import Ties
+from hometown.model.model import Expected
+
+_GAIN_FIRMNESS = 10.0
+_CALIBRATION_FIRMNESS = 5.0
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The held-out users in one situation, each seen by tables that did not know their home."""
+
+    evidence: Array
+    ties: Ties
+
+    @classmethod
+    def blank(cls, study: Study, ties: Ties | None = None) -> Self:
+        users, regions = len(study.held_out), len(study.area)
+        evidence = np.zeros((users, len(Channel), regions + TALLIES), np.float32)
+        return cls(evidence, ties or Ties.none(users, regions))
+
+    def add_words(self, users: Array, words: Ragged, table: VectorTable) -> None:
+        sums = np.zeros((len(users), *self.evidence.shape[1:]), np.int64)
+        table.add(words.take(users), np.arange(len(users)), sums, Channel.SL_WORDS)
+        self.evidence[users] += sums
+
+    def clues(self) -> Clues:
+        return Clues(self.evidence, self.ties.vectors, np.zeros(len(self.evidence)))
+
+
+@dataclass(frozen=True)
+class Trials:
+    archived: Trial
+    """Their posts were in the archive, and are streamed again."""
+    new: Trial
+    """They first post on the stream."""
+    others: tuple[Trial, ...] = ()
+
+    def all(self) -> list[Trial]:
+        """Without posts, the situations are one and the same."""
+        has_posts = self.archived.evidence.any() or self.new.evidence.any()
+        return [self.archived, self.new, *self.others] if has_posts else [self.archived]
+
+
+def fit_fusion(study: Study, trials: Trials) -> Fusion:
+    """Scores are linear in the gains, so a gain's signal is the score when it alone is 1."""
+
+    def fusion(gains: Array) -> Fusion:
+        prior, beside, *rest = gains.tolist()
+        return Fusion(prior, tuple(rest[:3]), tuple(rest[3:6]), tuple(rest[6:]), beside)
+
+    usual = np.array([1.0, 0.0, *[1.0] * 9])
+    clues = [trial.clues() for trial in trials.all()]
+    signals = np.array(
+        [
+            np.concatenate([fusion(alone).scores(each, study.area) for each in clues])
+            for alone in np.eye(len(usual))
+        ]
+    )
+    truth = np.tile(study.regions[study.held_out], len(clues))
+    gains = fit_weights(signals, truth, np.zeros(1, np.float32), usual, _GAIN_FIRMNESS)
+    gains[2:] = np.maximum(gains[2:], 0)
+    gains[1] = max(gains[1], -gains[2:5].min())
+
+    words = trials.new.evidence[:, Channel.SL_WORDS]
+    known_share = words[:, FOUND].sum() / (words[:, OFFERED].sum() + 10)
+    return replace(fusion(gains), known_share=min(float(known_share), 0.9))
+
+
+def calibrate(study: Study, trials: Trials, fusion: Fusion) -> tuple[Calibration, Expected]:
+    decider = Decider(study.area, study.gazetteer)
+    estimator = Estimator(decider, study.parameters.prior_count, fusion, Calibration())
+    answers = [estimator.answer(trial.clues(), trial.ties) for trial in trials.all()]
+    errors = [_errors_km(study, each.town) for each in answers]
+    largest = study.area.towns[study.area.prior.argmax()].repeat(len(study.held_out))
+    median_km = float(np.median(errors[0]))
+    expected = Expected(
+        users=len(study.held_out),
+        coverage=float(np.isfinite(errors[0]).mean()),
+        accuracy=float(np.mean(errors[0] <= NEAR_KM)),
+        median_km=median_km if np.isfinite(median_km) else None,
+        new_user_accuracy=float(np.mean(errors[:2][-1] <= NEAR_KM)),
+        largest_region_accuracy=float(np.mean(_errors_km(study, largest) <= NEAR_KM)),
+    )
+    return _calibration(Answers.concat(answers), np.concatenate(errors)), expected
+
+
+def _calibration(answers: Answers, errors_km: Array) -> Calibration:
+    answered = np.isfinite(errors_km)
+    if not answered.any():
+        return Calibration()
+    # Logistic regression is a softmax over two outcomes, wrong and right.
+    signals = np.zeros((2, answered.sum(), 2), np.float32)
+    signals[0, :, 1], signals[1, :, 1] = log_odds(answers.confidence[answered]), 1
+    is_right = (errors_km[answered] <= NEAR_KM).astype(np.int64)
+    slope, shift = fit_weights(signals, is_right, signals[0, 0] * 0, (1, 0), _CALIBRATION_FIRMNESS)
+    scale = np.quantile(errors_km[answered] / answers.radius_km[answered], RADIUS_SHARE)
+    return Calibration(max(float(slope), 0.0), float(shift), max(float(scale), 0.25))
+
+
+def _errors_km(study: Study, towns: Array) -> Array:
+    points = study.gazetteer.points[study.gazetteer.positions(towns)]
+    return np.where(towns == NO_TOWN, np.inf, arc_km(points, study.points[study.held_out]))

@@ -1,0 +1,194 @@
+"""From a belief over regions to a town, the chance that it is right, and a radius."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import msgspec
+import numpy as np
+
+from hometown.arrays import Array, kernel
+from hometown.geo.distance import EARTH_RADIUS_KM, NEAR_KM
+from hometown.geo.gazetteer import Gazetteer
+from hometown.methods.area import Area
+from hometown.methods.ties import Ties
+
+RADIUS_SHARE = 0.8
+_SAME_TOWN_KM = 25.0
+_NEAR = np.float32((EARTH_RADIUS_KM / NEAR_KM) ** 2)
+_SAME_TOWN = np.float32((EARTH_RADIUS_KM / _SAME_TOWN_KM) ** 2)
+_ANCHOR_SCATTER = (10.0 / EARTH_RADIUS_KM) ** 2
+_WHOLE = np.float32(1 << 24)
+"""Chances are summed as whole numbers, which lets the compiler add many at once."""
+_SUREST = 1e-4
+
+
+def closeness(squared_chords: Array) -> Array:
+    """What an answer is worth at each distance from home."""
+    worth: Array = _worth.py_func(squared_chords)  # type: ignore[attr-defined]
+    return worth
+
+
+class Calibration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Corrections that make the belief's own figures hold for held-out users."""
+
+    slope: float = 1.0
+    shift: float = 0.0
+    radius_scale: float = 1.0
+
+    def confidence(self, chance: Array) -> Array:
+        confidence: Array = 1 / (1 + np.exp(-self.slope * log_odds(chance) - self.shift))
+        return confidence
+
+
+def log_odds(chance: Array) -> Array:
+    odds: Array = np.log((chance + _SUREST) / (1 - np.minimum(chance, 1) + _SUREST))
+    return odds
+
+
+@dataclass(frozen=True)
+class Decider:
+    """Spreads each region's belief over its spots and the user's anchors, and picks a town."""
+
+    area: Area
+    gazetteer: Gazetteer
+
+    def decide(self, belief: Array, ties: Ties, *, argmax: bool) -> tuple[Array, Array, Array]:
+        """Each user's GeoNames id, chance of home within `NEAR_KM`, and radius in km.
+
+        The town is the one expected to be closest to home; with `argmax`, the likeliest region's.
+        """
+        regions = self.area.town_regions[ties.anchors].astype(np.int64) % len(self.area)
+        shares = ties.shares / np.float32(255)
+        if argmax:
+            best = belief.argmax(1)
+            is_anchored = (shares[:, 0] > 0) & (regions[:, 0] == best)
+            towns = np.where(is_anchored, ties.anchors[:, 0], self._towns[best])[:, None]
+            belief = belief.astype(np.float32)
+        else:
+            best = _best_regions(belief, self._closeness)
+            towns = np.c_[self._towns[best], np.where(shares > 0, ties.anchors, -1)]
+        town, chance, squared_chord = _decide(
+            belief, self._spots, self._points, towns.astype(np.int64), ties.anchors, regions, shares
+        )
+        radius_km = 2 * EARTH_RADIUS_KM * np.arcsin(np.minimum(np.sqrt(squared_chord) / 2, 1))
+        return self.gazetteer.ids[town], chance, radius_km
+
+    @cached_property
+    def _towns(self) -> Array:
+        return self.gazetteer.positions(self.area.towns)
+
+    @cached_property
+    def _points(self) -> Array:
+        return self.gazetteer.points.astype(np.float32)
+
+    @cached_property
+    def _spots(self) -> Array:
+        """Shape (5, spots, regions), so that loops run along memory."""
+        return np.array(self.area.spots.T, order="C")
+
+    @cached_property
+    def _closeness(self) -> Array:
+        """How close each region's town (columns) is to each region's homes (rows)."""
+        spots = self.area.spots[:, :, None]
+        squared = ((spots[..., :3] - self._points[self._towns]) ** 2).sum(-1) + spots[..., 3]
+        table: Array = (closeness(squared) * spots[..., 4]).sum(1)
+        return table
+
+
+@kernel
+def _worth(squared_chord: np.float32) -> np.float32:
+    """Most for being near at all, and some more for the very town."""
+    far, other = squared_chord * _NEAR, squared_chord * _SAME_TOWN
+    one = np.float32(1)
+    return one / (one + far * far * far) + np.float32(0.4) / (one + other * other)
+
+
+@kernel
+def _best_regions(belief: Array, table: Array) -> Array:
+    best = np.zeros(len(belief), np.int64)
+    worth = np.zeros(len(table), np.float32)
+    for user in range(len(belief)):
+        for answer in range(len(table)):
+            worth[answer] = 0
+        for home in range(len(table)):
+            chance = belief[user, home]
+            if chance > 1e-3:
+                for answer in range(len(table)):
+                    worth[answer] += chance * table[home, answer]
+        for answer in range(len(table)):
+            if worth[answer] > worth[best[user]]:
+                best[user] = answer
+    return best
+
+
+@kernel
+def _measure(homes: Array, point: Array, squared: Array) -> None:
+    x, y, z = point[0], point[1], point[2]
+    for i in range(len(squared)):
+        a, b, c = homes[0, i] - x, homes[1, i] - y, homes[2, i] - z
+        squared[i] = a * a + b * b + c * c + homes[3, i]
+
+
+@kernel
+def _within(squared: Array, chances: Array, limit: np.float32) -> float:
+    total = np.int32(0)
+    for i in range(len(squared)):
+        total = np.int32(total + chances[i] * (squared[i] <= limit))
+    return float(total / _WHOLE)
+
+
+@kernel
+def _decide(
+    belief: Array,
+    spots: Array,
+    points: Array,
+    candidates: Array,
+    anchors: Array,
+    regions: Array,
+    shares: Array,
+) -> tuple[Array, Array, Array]:
+    users, count = belief.shape
+    fixed = spots.shape[1] * count
+    homes = np.zeros((4, fixed + anchors.shape[1]), np.float32)
+    for axis in range(4):
+        for i in range(fixed):
+            homes[axis, i] = spots[axis, i // count, i % count]
+    chances, squared = np.zeros(homes.shape[1], np.int32), np.zeros(homes.shape[1], np.float32)
+    left = np.zeros(count, np.float32)
+    towns, near, radii = np.zeros(users, np.int64), np.zeros(users), np.zeros(users)
+
+    for user in range(users):
+        for region in range(count):
+            left[region] = belief[user, region] * _WHOLE
+        for i in range(anchors.shape[1]):
+            chances[fixed + i] = belief[user, regions[user, i]] * shares[user, i] * _WHOLE
+            left[regions[user, i]] -= chances[fixed + i]
+            for axis in range(3):
+                homes[axis, fixed + i] = points[anchors[user, i], axis]
+            homes[3, fixed + i] = _ANCHOR_SCATTER
+        for spot in range(spots.shape[1]):
+            into = chances[spot * count :]
+            for region in range(count):
+                into[region] = left[region] * spots[4, spot, region]
+
+        towns[user], most = candidates[user, 0], np.int32(-1)
+        for town in candidates[user]:
+            if town >= 0 and shares[user, 0] > 0:
+                _measure(homes, points[town], squared)
+                worth = np.int32(0)
+                for i in range(len(squared)):
+                    worth = np.int32(worth + np.int32(np.float32(chances[i]) * _worth(squared[i])))
+                if worth > most:
+                    towns[user], most = town, worth
+
+        _measure(homes, points[towns[user]], squared)
+        near[user] = _within(squared, chances, np.float32(1 / _NEAR))
+        low, high = 1e-8, 4.1
+        for _ in range(10):
+            middle = np.sqrt(low * high)
+            if _within(squared, chances, np.float32(middle)) < RADIUS_SHARE:
+                low = middle
+            else:
+                high = middle
+        radii[user] = high
+    return towns, near, radii

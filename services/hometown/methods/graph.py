@@ -1,0 +1,175 @@
+"""Ties between accounts, and one step of passing mass along them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from hometown.arrays import Array, kernel
+
+# A tie's kind is a byte: these bits for what a node does, and the same, shifted, for what is done
+# to it. MENTIONS holds a level from 1 to 3, which grows with the number of periods.
+FOLLOWS, MENTIONS, _INCOMING = 0b001, 0b110, 3
+_TIES_AT_ONCE = 4_000_000
+
+
+def _weights_by_kind() -> Array:
+    one_way = np.array([0, 1, 1, 1.4, 1.4, 1.8, 1.8, 2.2], np.float32)
+    weights: Array = np.hypot(one_way[:, None], one_way).ravel()
+    return weights
+
+
+_WEIGHTS = _weights_by_kind()
+
+
+@dataclass(frozen=True)
+class Places:
+    """For each node, the few places that weigh most, heaviest first; then zero masses."""
+
+    places: Array
+    """int32, shape (nodes, kept)."""
+    masses: Array
+
+    def dense(self, place_count: int) -> Array:
+        """The mass of every place, shape (nodes, places)."""
+        nodes, kept = self.places.shape
+        cells = self.masses.ravel(), self.places.ravel(), np.arange(nodes + 1) * kept
+        table: Array = sparse.csr_array(cells, (nodes, place_count)).toarray()
+        return table
+
+
+@dataclass(frozen=True)
+class Graph:
+    """A tie passes its weight over the square roots of both ends' total weights."""
+
+    kinds: Any
+    """A uint8 CSR matrix that holds every tie at both its ends."""
+    is_user: Array
+    """False for an account that was only ever mentioned."""
+
+    @classmethod
+    def of(cls, outgoing: Any, is_user: Array) -> Self:
+        """From a uint8 CSR matrix of what each node does to each other."""
+        incoming = outgoing.T.tocsr()
+        incoming.data <<= _INCOMING
+        return cls(outgoing + incoming, is_user)
+
+    def __len__(self) -> int:
+        return len(self.is_user)
+
+    def follows(self) -> Any:
+        """A CSR matrix of followers by followees."""
+        follows = self.kinds.copy()
+        follows.data &= FOLLOWS
+        follows.eliminate_zeros()
+        return follows
+
+    def without_mentions_by(self, nodes: Array) -> "Graph":
+        """The graph as it would be had these nodes never posted."""
+        is_silent = np.zeros(len(self), bool)
+        is_silent[nodes] = True
+        kinds = self.kinds.copy()
+        kinds.data[np.repeat(is_silent, self.degrees)] &= ~np.uint8(MENTIONS)
+        kinds.data[is_silent[kinds.indices]] &= ~np.uint8(MENTIONS << _INCOMING)
+        kinds.eliminate_zeros()
+        return Graph(kinds, self.is_user & ~is_silent)
+
+    @cached_property
+    def degrees(self) -> Array:
+        return np.diff(self.kinds.indptr)
+
+    @cached_property
+    def relays(self) -> Array:
+        """An account that one user alone mentioned could only hand back what it was given."""
+        relays: Array = self.degrees > ~self.is_user
+        return relays
+
+    @cached_property
+    def scales(self) -> Array:
+        relays = self.relays.astype(np.float32)
+        totals = [self._weights(nodes) @ relays for nodes in self.blocks(np.arange(len(self)))]
+        scales: Array = np.maximum(np.concatenate(totals), 1) ** np.float32(-0.5)
+        return scales
+
+    def stand_ins(self) -> Array:
+        """For each node, the first whose only tie is the same as its own; else itself."""
+        leaves = np.flatnonzero((self.degrees == 1) & ~self.relays)
+        tie = self.kinds.indptr[leaves]
+        signature = self.kinds.indices[tie].astype(np.int64) << 8 | self.kinds.data[tie]
+        _, first, same = np.unique(signature, return_index=True, return_inverse=True)
+        stand_ins = np.arange(len(self))
+        stand_ins[leaves] = leaves[first][same]
+        return stand_ins
+
+    def blocks(self, nodes: Array, most_nodes: int = 100_000) -> Iterator[Array]:
+        """The nodes in runs of bounded size and with a bounded number of ties."""
+        load = np.cumsum(self.degrees[nodes] + _TIES_AT_ONCE // most_nodes, dtype=np.int64)
+        return iter(np.split(nodes, np.flatnonzero(np.diff(load // _TIES_AT_ONCE)) + 1))
+
+    def passing(self, nodes: Array) -> Any:
+        """A CSR matrix of how much each of the nodes takes from every relay."""
+        weights = self._weights(nodes)
+        weights.data *= np.repeat(self.scales[nodes], self.degrees[nodes])
+        weights.data *= self.scales[weights.indices]
+        return weights[:, self.relays]
+
+    def offer(self, held: Places) -> Array:
+        """What each node gives its neighbours: float32 (nodes, kept, 2), a place and a mass."""
+        # Side by side they share a cache line or two, and fetching those is the whole cost.
+        offers = np.empty((*held.places.shape, 2), np.float32)
+        offers[..., 0] = held.places
+        np.multiply(held.masses, (self.scales * self.relays)[:, None], out=offers[..., 1])
+        return offers
+
+    def gather(self, nodes: Array, offers: Array, place_count: int, kept: int) -> Places:
+        """What each of the nodes takes from its neighbours, cut to the `kept` heaviest places."""
+        ties = self._bounds, self.kinds.indices, self.kinds.data
+        places, masses = _gather(nodes, *ties, _WEIGHTS, offers, place_count, kept)
+        return Places(places, masses * self.scales[nodes, None])
+
+    @cached_property
+    def _bounds(self) -> Array:
+        return np.asarray(self.kinds.indptr, np.int64)
+
+    def _weights(self, nodes: Array) -> Any:
+        rows = self.kinds[nodes]
+        return sparse.csr_array((_WEIGHTS[rows.data], rows.indices, rows.indptr), rows.shape)
+
+
+@kernel
+def _gather(
+    nodes: Array,
+    bounds: Array,
+    neighbours: Array,
+    kinds: Array,
+    weights: Array,
+    held: Array,
+    count: int,
+    kept: int,
+) -> tuple[Array, Array]:
+    places = np.zeros((len(nodes), kept), np.int32)
+    masses = np.zeros((len(nodes), kept), np.float32)
+    sums = np.zeros(count, np.float32)
+    touched = np.zeros(count + 1, np.int32)
+    for i in range(len(nodes)):
+        found = 0
+        for tie in range(bounds[nodes[i]], bounds[nodes[i] + 1]):
+            neighbour, weight = neighbours[tie], weights[kinds[tie]]
+            for j in range(held.shape[1]):
+                place, mass = np.uint32(held[neighbour, j, 0]), held[neighbour, j, 1]
+                touched[found] = place
+                found += (sums[place] == 0) & (mass > 0)
+                sums[place] += weight * mass
+        for j in range(found):
+            mass, at = sums[touched[j]], kept
+            sums[touched[j]] = 0
+            while at > 0 and masses[i, at - 1] < mass:
+                at -= 1
+                if at + 1 < kept:
+                    places[i, at + 1], masses[i, at + 1] = places[i, at], masses[i, at]
+            if at < kept:
+                places[i, at], masses[i, at] = touched[j], mass
+    return places, masses

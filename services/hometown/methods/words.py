@@ -1,0 +1,130 @@
+"""Local words (Algorithm 3): from who used a word in which region, to the vector that it adds."""
+
+from functools import cache
+from typing import Annotated, Any, Literal
+
+import msgspec
+import numpy as np
+from scipy import sparse
+
+from hometown.arrays import Array, KeyIndex
+from hometown.core.evidence import UNITS_PER_NAT, VectorTable
+from hometown.core.rows import Rows
+from hometown.methods.area import Area
+from hometown.methods.events.counting import tally
+from hometown.text.hashing import pair_keys
+from hometown.text.tokens import word_hashes
+
+REACHES_KM = (60.0, 250.0)
+"""A word may be local to a city or to a state."""
+_TEMPORAL_G = 20.0
+"""A period tests thousands of words in every region, so chance alone reaches lower values."""
+_WORDS_AT_ONCE = 4096
+
+
+class WordSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    locality: Literal["evidence", "l2", "kl"] = "evidence"
+    """Log-likelihood ratios for every word; or counts, for words past a divergence threshold."""
+    min_divergence: Annotated[float, msgspec.Meta(ge=0)] | None = None
+    """The thesis's d_min. Unless given, 0.05 for L2 and 1.0 for KL."""
+    min_users: Annotated[int, msgspec.Meta(ge=1)] = 2
+    """The fewest placed users that a local word needs."""
+    vocabulary: tuple[str, ...] = ()
+    """If there are any, the only words that count."""
+    drop_stop_words: bool = False
+
+    def allows(self, words: Array) -> Array:
+        """Whether each hashed word is in the vocabulary."""
+        if self.vocabulary:
+            return np.isin(words, _hashes(self.vocabulary))
+        if self.drop_stop_words:
+            from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+            return ~np.isin(words, _hashes(tuple(ENGLISH_STOP_WORDS)))
+        return np.ones(len(words), bool)
+
+
+THESIS_WORDS = WordSettings(locality="l2", min_users=30, drop_stop_words=True)
+
+
+@cache
+def _hashes(words: tuple[str, ...]) -> Array:
+    return word_hashes(list(words))
+
+
+def divergent_words(occurrences: Any, prior: Array, settings: WordSettings) -> tuple[Array, Array]:
+    """The rows of a sparse occurrence matrix that pass equation 5.10, and their counts."""
+    common = np.flatnonzero(occurrences.sum(1) >= settings.min_users)
+    counts = occurrences[common].toarray().astype(np.int32)
+    shares = counts / counts.sum(1, keepdims=True)
+    if settings.locality == "l2":
+        divergence, usual_minimum = ((shares - prior) ** 2).sum(1), 0.05
+    else:
+        divergence = (shares * np.log(np.where(counts > 0, shares, 1) / prior)).sum(1)
+        usual_minimum = 1.0
+    minimum = usual_minimum if settings.min_divergence is None else settings.min_divergence
+    return common[divergence >= minimum], counts[divergence >= minimum]
+
+
+def log_ratios(occurrences: Any, area: Area, min_users: int, min_g: float) -> tuple[Array, Array]:
+    """The rows of a sparse occurrence matrix that a G-test finds local, and their vectors.
+
+    A vector is log((observed + 1) / (expected + 1)) around each region, once for each of
+    `REACHES_KM`: the shape is (reaches, words, regions). A region is expected to use a word as
+    much as it uses all words.
+    """
+    totals = occurrences.sum(1).astype(np.float32)
+    use = occurrences.sum(0) + area.prior
+    circles = [(area.distances_km <= reach).astype(np.float32) for reach in REACHES_KM]
+    shares = np.array([use / use.sum() @ circle for circle in circles], np.float32)[:, None]
+    common = np.flatnonzero(totals >= min_users)
+    local, vectors = [], []
+    for words in np.array_split(common, len(common) // _WORDS_AT_ONCE + 1):
+        counts, total = occurrences[words].toarray().astype(np.float32), totals[words, None]
+        observed, expected = np.stack([counts @ circle for circle in circles]), total * shares
+        is_local = _g(observed, expected, total).max((0, 2)) >= min_g
+        local.append(words[is_local])
+        vectors.append(np.log((observed[:, is_local] + 1) / (expected[:, is_local] + 1)))
+    return np.concatenate(local), np.concatenate(vectors, axis=1)
+
+
+def _g(observed: Array, expected: Array, total: Array) -> Array:
+    """The one-sided G statistic of a count out of a total."""
+    tiny = np.float32(1e-3)
+    inside, outside = np.maximum(observed, expected), total - np.maximum(observed, expected)
+    statistic: Array = inside * np.log(inside / expected)
+    statistic += outside * np.log((np.abs(outside) + tiny) / (np.abs(total - expected) + tiny))
+    return 2 * statistic
+
+
+def temporal_words(
+    rows: Rows, region: Array, area: Area, static: VectorTable, settings: WordSettings
+) -> VectorTable:
+    """The TL-words of one period's rows, each placed in a `region` or below zero."""
+    rows, region = rows.where(region >= 0), region[region >= 0]
+    _, first, person = np.unique(pair_keys(rows.user, region), True, True)
+    people = person.astype(np.uint64)[rows.words.owners]
+    uses, _ = tally(rows.words.values.astype(np.uint64) << 32 | people)
+    uses = uses[settings.allows(uses >> 32)]
+    words = tally(uses >> 32)[0].astype(np.uint32)
+    cells = KeyIndex(words).find(uses >> 32), region[first][uses.astype(np.uint32)]
+    occurrences = sparse.csr_array((np.ones(len(uses), np.int32), cells), (len(words), len(area)))
+    if settings.locality != "evidence":
+        local, counts = divergent_words(occurrences, area.prior, settings)
+        return VectorTable.of(words[local], counts)
+
+    local, ratios = log_ratios(occurrences, area, settings.min_users, _TEMPORAL_G)
+    vectors = ratios.mean(0) * UNITS_PER_NAT
+    is_news = ~_already_known(words[local], vectors, static)
+    return VectorTable.of(words[local[is_news]], np.rint(vectors[is_news]).astype(np.int32))
+
+
+def _already_known(words: Array, vectors: Array, static: VectorTable) -> Array:
+    """Whether a word's SL vector already points where it does now: that must not count twice."""
+    found = static.index.find(words)
+    rows = np.append(static.rows, -1)[found]
+    usual = static.vectors[rows[rows >= 0]]
+    at_peak = usual[np.arange(len(usual)), vectors[rows >= 0].argmax(1)]
+    known = np.zeros(len(words), bool)
+    known[rows >= 0] = at_peak >= usual.max(1) / 2
+    return known

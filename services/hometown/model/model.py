@@ -1,0 +1,189 @@
+"""What `fit` learns, and every question that the roles ask of it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from hometown.arrays import Array, KeyIndex
+from hometown.core.evidence import VectorTable
+from hometown.core.rows import Rows
+from hometown.geo.gazetteer import NO_TOWN, Gazetteer
+from hometown.methods.area import OUTSIDE, Area
+from hometown.methods.decision import Calibration, Decider
+from hometown.methods.estimator import Answers, Estimator
+from hometown.methods.events import UsualRates, WindowEvents, detect_events
+from hometown.methods.explanation import explain
+from hometown.methods.fusion import ALL_METHODS, Clues, Fusion
+from hometown.methods.ties import Ties, TieTable
+from hometown.methods.words import temporal_words
+from hometown.model.parameters import Parameters
+from hometown.text.hashing import pair_keys
+
+_USERS_AT_ONCE = 512
+"""Few enough that every step finds the last one's result in the processor's cache."""
+
+
+class Expected(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """How labelled users fared while their homes were hidden. No answer counts as wrong."""
+
+    users: int
+    coverage: float
+    accuracy: float
+    """The share placed within 161 km."""
+    median_km: float | None
+    """None if most had no answer."""
+    new_user_accuracy: float
+    """The same share, had none of their posts been in the archive."""
+    largest_region_accuracy: float
+    """The same share, if all are placed in the largest region."""
+
+
+@dataclass(frozen=True)
+class Homes:
+    """The labelled users."""
+
+    keys: Array
+    towns: Array
+    """int32 GeoNames ids. Nobody's own coordinates are kept."""
+    is_audited: Array
+
+    def look_up(self, user_keys: Array, column: Array) -> Array:
+        """Each user's value in a column, and zero for those who have no label."""
+        found = self._index.find(user_keys)
+        values: Array = column[found] * (found >= 0)
+        return values
+
+    @cached_property
+    def _index(self) -> KeyIndex:
+        return KeyIndex(self.keys)
+
+
+@dataclass(frozen=True)
+class Model:
+    version: str
+    """A hash of all the rest but `fitted_at_ms`."""
+    fitted_at_ms: int
+    parameters: Parameters
+    expected: Expected
+    gazetteer: Gazetteer
+    area: Area
+    homes: Homes
+    named_user_ids: pl.Series
+    """The users of the labels and the edges. An account that was only mentioned is not here."""
+    usual: UsualRates
+    words: VectorTable
+    accounts: VectorTable
+    towns: VectorTable
+    ties: TieTable
+    known_ties: Array
+    """Sorted `pair_keys` of each user and account that the archive showed them to mention."""
+    fusion: Fusion
+    calibration: Calibration
+
+    @property
+    def region_points(self) -> Array:
+        return self.area.points
+
+    @property
+    def region_towns(self) -> Array:
+        return self.area.towns
+
+    @property
+    def prior(self) -> Array:
+        return self.area.prior
+
+    def home_towns(self, user_keys: Array) -> Array:
+        """Each user's known home, or `NO_TOWN`. Audited users have theirs too."""
+        return self.homes.look_up(user_keys, self.homes.towns)
+
+    def is_audited(self, user_keys: Array) -> Array:
+        return self.homes.look_up(user_keys, self.homes.is_audited)
+
+    def regions_of(self, towns: Array) -> Array:
+        """The region of each GeoNames id, or -1 for no town or one far from every region."""
+        positions = self.gazetteer.positions(towns)
+        return np.where(positions >= 0, self.area.town_regions[positions], OUTSIDE).astype(np.int32)
+
+    def place(self, rows: Rows) -> tuple[Array, Array]:
+        """The region and town of each post: its geotag, else its author's known home."""
+        town = np.where(rows.town != NO_TOWN, rows.town, self.home_towns(rows.user))
+        town[self.is_audited(rows.user)] = NO_TOWN
+        region = self.regions_of(town)
+        town[region == OUTSIDE] = NO_TOWN
+        return region, town
+
+    def knows_tie(self, user_keys: Array, account_keys: Array) -> Array:
+        """Whether `fit` already saw each user mention each account."""
+        pairs = pair_keys(user_keys, account_keys)
+        if not len(self.known_ties):
+            return np.zeros(len(pairs), bool)
+        known: Array = (
+            self.known_ties.take(self.known_ties.searchsorted(pairs), mode="clip") == pairs
+        )
+        return known
+
+    def temporal_words(self, rows: Rows) -> VectorTable:
+        """The TL-words of one period's rows, in any order and however often they repeat."""
+        region, _ = self.place(rows)
+        return temporal_words(rows, region, self.area, self.words, self.parameters.words)
+
+    def detect_events(self, rows: Rows) -> WindowEvents:
+        return detect_events(
+            rows,
+            *self.place(rows),
+            region_points=self.region_points,
+            prior=self.prior,
+            gazetteer=self.gazetteer,
+            usual=self.usual,
+            settings=self.parameters.events,
+        )
+
+    def answer(
+        self,
+        user_keys: Array,
+        evidence: Array,
+        newest_ms: Array,
+        methods: frozenset[str] = ALL_METHODS,
+    ) -> Answers:
+        """Where the users live by their B and their ties, whether or not their home is known.
+
+        `evidence` is B after fading: float32 (users, channels, regions + TALLIES). `newest_ms` is
+        0 for a user without posts. No user's answer depends on who else is asked about.
+        """
+        starts = range(0, max(len(user_keys), 1), _USERS_AT_ONCE)
+        parts = [
+            self._estimator.answer(*self._clues(user_keys[b], evidence[b], newest_ms[b], methods))
+            for b in (slice(start, start + _USERS_AT_ONCE) for start in starts)
+        ]
+        return Answers.concat(parts)
+
+    def belief(
+        self,
+        user_keys: Array,
+        evidence: Array,
+        newest_ms: Array,
+        methods: frozenset[str] = ALL_METHODS,
+    ) -> Array:
+        """The probability of each region, shape (users, regions), on which `answer` decides."""
+        return self._estimator.belief(self._clues(user_keys, evidence, newest_ms, methods)[0])
+
+    def explain(self, user_key: int, evidence: Array, newest_ms: int) -> dict[str, Any]:
+        """One user's likeliest towns, and what each source did for them. Fit for JSON."""
+        user = np.array([user_key], np.uint64), evidence[None], np.array([newest_ms])
+        return explain(self._estimator, *self._clues(*user, ALL_METHODS))
+
+    def _clues(
+        self, user_keys: Array, evidence: Array, newest_ms: Array, methods: frozenset[str]
+    ) -> tuple[Clues, Ties]:
+        has_ties = "lmm" in methods
+        ties = self.ties.of(user_keys) if has_ties else Ties.none(len(user_keys), len(self.area))
+        return Clues(evidence, ties.vectors, newest_ms - self.ties.as_of_ms, methods), ties
+
+    @cached_property
+    def _estimator(self) -> Estimator:
+        decider = Decider(self.area, self.gazetteer)
+        return Estimator(decider, self.parameters.prior_count, self.fusion, self.calibration)
