@@ -1,0 +1,58 @@
+"""Reading what a topic holds now, outside any consumer group's rebalancing."""
+
+from collections.abc import Iterator
+
+from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
+
+from hometown.adapters.kafka_client import TIMEOUT_S, Cluster, make_client
+from hometown.errors import UnreachableError
+from hometown.settings import Settings
+
+_BATCH_MESSAGES = 100_000
+_POLL_S = 0.2
+
+
+def read_backlog(
+    settings: Settings, topic: str, *, resume: bool = False
+) -> Iterator[list[Message]]:
+    """Batches up to the topic's present end.
+
+    With `resume`, begin where the last such reading ended, and note each batch once the caller
+    has come back for the next.
+    """
+    cluster = Cluster(settings)
+    ends = cluster.offsets(topic, range(cluster.partition_count(topic)), timeout_s=TIMEOUT_S)
+    properties = {
+        "group.id": settings.consumer_group("revive" if resume else "fit"),
+        "enable.auto.commit": False,
+        "enable.partition.eof": True,
+        "auto.offset.reset": "earliest",
+    }
+    consumer = make_client(Consumer, settings, {"fetch.queue.backoff.ms": 10}, properties)
+    try:
+        for partition, end in ends.items():
+            consumer.assign([TopicPartition(topic, partition)])
+            for batch in _read_to(consumer, end):
+                yield batch
+                if resume:
+                    consumer.commit(message=batch[-1], asynchronous=False)
+    except KafkaException as error:
+        raise UnreachableError(f"Cannot read {topic}: {error.args[0].str()}.") from None
+    finally:
+        consumer.close()
+
+
+def _read_to(consumer: Consumer, end: int) -> Iterator[list[Message]]:
+    silent_polls = 0
+    while silent_polls * _POLL_S < 3 * TIMEOUT_S:
+        messages = consumer.consume(_BATCH_MESSAGES, _POLL_S)
+        silent_polls = 0 if messages else silent_polls + 1
+        for error in filter(None, map(Message.error, messages)):
+            if error.code() != KafkaError._PARTITION_EOF:
+                raise KafkaException(error)
+        wanted = [each for each in messages if not each.error() and (each.offset() or 0) < end]
+        if wanted:
+            yield wanted
+        if len(wanted) < len(messages):
+            return
+    raise KafkaException(KafkaError(KafkaError._TIMED_OUT))

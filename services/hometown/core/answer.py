@@ -1,0 +1,16 @@
+"""The fields of an answer, in Redis and in `infer`'s files alike."""
+
+ANSWER_FIELDS: dict[str, type] = {
+    "user_id": str,
+    "latitude": float,
+    "longitude": float,
+    "place": str,
+    "state": str,
+    "country": str,
+    "geonames_id": int,
+    "confidence": float,
+    "radius_km": int,
+    "source": str,
+    "updated_at": str,
+    "model": str,
+}

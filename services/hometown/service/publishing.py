@@ -1,0 +1,68 @@
+"""Sending an archive to the posts topic."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from hometown.adapters.kafka_client import Cluster
+from hometown.adapters.kafka_outlet import Outlet
+from hometown.inputs.messages import encode_posts
+from hometown.settings import Settings
+
+_BATCH_POSTS = 200_000
+
+
+def open_topic(settings: Settings) -> Outlet:
+    """An outlet that gives up, with the cause, if the broker stops answering."""
+    cluster = Cluster(settings)
+    cluster.ensure_topic(settings.topic)
+    return Outlet(settings, on_stall=lambda: cluster.partition_count(settings.topic))
+
+
+def publish(
+    outlet: Outlet,
+    topic: str,
+    batches: Iterable[pl.DataFrame],
+    encoding: Literal["json", "avro"] = "json",
+    on_sent: Callable[[int], None] = lambda _: None,
+) -> int:
+    """Send the posts in the order given, and count them."""
+    count = 0
+    for posts in batches:
+        for user_id, value in zip(posts["user_id"], encode_posts(posts, encoding), strict=True):
+            outlet.send(topic, value, key=user_id)
+        outlet.flush()
+        on_sent(len(posts))
+        count += len(posts)
+    return count
+
+
+def publish_deletions(outlet: Outlet, topic: str, user_ids: Iterable[str]) -> None:
+    """Pass on an archive's account-deletion notices, so that the service forgets those users."""
+    for user_id in user_ids:
+        outlet.send(topic, json.dumps({"user_delete": {"id_str": user_id}}).encode(), key=user_id)
+    outlet.flush()
+
+
+def sorted_by_time(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """The same posts, oldest first. All are read, and so checked, before the first comes out."""
+    with TemporaryDirectory(prefix="hometown-") as folder:
+        files: list[Path] = []
+        times = []
+        for posts in filter(len, batches):
+            files.append(Path(folder, f"{len(files)}.parquet"))
+            posts.sort("time_ms").write_parquet(files[-1], compression="lz4", row_group_size=10_000)
+            times.append(posts["time_ms"].to_numpy())
+        if not files:
+            return
+        ordered = np.sort(np.concatenate(times))
+        for start, stop in pairwise([*np.unique(ordered[::_BATCH_POSTS]), ordered[-1] + 1]):
+            span = pl.col("time_ms").is_between(start, stop, closed="left")
+            posts = pl.scan_parquet(files, glob=False).filter(span).collect()
+            yield posts.sort("time_ms", maintain_order=True)

@@ -1,0 +1,74 @@
+"""Loads the model, makes the topics, and checks that Kafka and Redis fit this run."""
+
+import gc
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from hometown.adapters.kafka_client import Cluster
+from hometown.adapters.redis_client import Redis
+from hometown.adapters.redis_state import START_OVER, Layout, ServiceState
+from hometown.errors import StateError
+from hometown.model.folder import load_model
+from hometown.roles.wire import Lane
+from hometown.service import metrics
+from hometown.service.bucket_stage import PeriodStage, WindowStage
+from hometown.service.bucketer_stage import BucketerStage
+from hometown.service.shard_stage import ShardStage
+from hometown.service.stage import Context, Stage
+from hometown.settings import Settings
+
+DEFAULT_SHARDS = 12
+_STAGES: dict[str, Callable[[Context], Stage]] = {
+    stage.name: stage for stage in (BucketerStage, WindowStage, PeriodStage, ShardStage)
+}
+
+
+def prepare_stages(
+    names: list[str], model_path: Path, settings: Settings, stopping: threading.Event
+) -> list[Stage]:
+    model = load_model(model_path)
+    redis = Redis(settings.redis)
+    state = ServiceState(redis)
+    state.check_never_evicts()
+    cluster = Cluster(settings)
+    partitions = _ensure_topics(cluster, settings)
+
+    timing = model.parameters.timing
+    layout = Layout(
+        kafka_cluster=cluster.id,
+        topic=settings.topic,
+        group=settings.group,
+        shards=partitions[Lane.INBOX],
+        window_partitions=partitions[Lane.WINDOWS],
+        period_partitions=partitions[Lane.PERIODS],
+        window_s=timing.window_s,
+        period_s=timing.period_s,
+        epoch_days=timing.epoch_days,
+    )
+    group, inbox = settings.consumer_group(ShardStage.name), settings.inner_topic(Lane.INBOX)
+    state.claim(layout, has_run_before=lambda: cluster.has_commits(group, inbox, layout.shards))
+
+    metrics.MODEL.labels(model.version).set(1)
+    metrics.MODEL_FITTED.set(model.fitted_at_ms / 1000)
+    # Batches make many short-lived objects and no cycles; collecting them is time lost.
+    gc.freeze()
+    gc.set_threshold(1_000_000)
+    context = Context(settings, model, cluster, redis, partitions, stopping)
+    return [_STAGES[name](context) for name in names]
+
+
+def _ensure_topics(cluster: Cluster, settings: Settings) -> dict[Lane, int]:
+    cluster.ensure_topic(settings.topic)
+    cluster.ensure_topic(settings.dead_topic, 1)
+    inbox = settings.inner_topic(Lane.INBOX)
+    shards = cluster.ensure_topic(inbox, settings.shards or DEFAULT_SHARDS)
+    if settings.shards not in (None, shards):
+        raise StateError(
+            f"--shards is {settings.shards}, but {inbox} has {shards} partitions, and users cannot "
+            f"change shards. Leave --shards out. {START_OVER}"
+        )
+    return {
+        lane: shards if lane is Lane.INBOX else cluster.ensure_topic(settings.inner_topic(lane))
+        for lane in Lane
+    }

@@ -1,0 +1,92 @@
+"""`run`: one process a role, and one endpoint for them all. They start and stop together."""
+
+import logging
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from multiprocessing.connection import wait as wait_for_exit
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from hometown.errors import HometownError
+from hometown.service.logs import log_as_json
+from hometown.settings import Settings
+
+STAGES_BY_ROLE = {"bucketer": ["bucketer"], "elim": ["windows"], "olim": ["periods", "shards"]}
+_STOP_PATIENCE_S = 25
+_ONE_THREAD_EACH = ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS")
+
+log = logging.getLogger("hometown")
+
+
+def run(roles: list[str], model_path: Path, settings: Settings) -> int:
+    """Run until SIGTERM, SIGINT or a role's failure, and return the exit code."""
+    log_as_json(settings)
+    multiprocessing.current_process().name = "supervisor"
+    stopping = _stop_on_signals()
+    for variable in _ONE_THREAD_EACH:
+        os.environ.setdefault(variable, "1")
+
+    with TemporaryDirectory(prefix="hometown-metrics-") as folder:
+        from hometown.service.endpoint import serving
+
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        stages = [stage for role in roles for stage in STAGES_BY_ROLE[role]]
+        with serving(settings.metrics, folder, stages):
+            spawn = multiprocessing.get_context("spawn").Process
+            processes = [
+                spawn(target=_run_role, name=r, args=(r, model_path, settings)) for r in roles
+            ]
+            for process in processes:
+                process.start()
+            log.info("Started %s; metrics at http://%s/metrics", ", ".join(roles), settings.metrics)
+            while not stopping.is_set() and not wait_for_exit([p.sentinel for p in processes], 0.1):
+                pass
+            ended = [process for process in processes if not process.is_alive()]
+            for process in processes:
+                process.terminate()
+            for process in processes:
+                process.join(_STOP_PATIENCE_S)
+                process.kill()
+    codes = [process.exitcode or 0 for process in ended + processes]
+    # A role that is told to stop before it can listen for that has nothing to finish.
+    failure = next((code for code in codes if code not in (0, -signal.SIGTERM)), 0)
+    return failure if failure >= 0 else HometownError.exit_code
+
+
+def _stop_on_signals() -> threading.Event:
+    stopping = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stopping.set())
+    return stopping
+
+
+def _run_role(role: str, model_path: Path, settings: Settings) -> None:
+    stopping = _stop_on_signals()
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+    log_as_json(settings)
+    from hometown.service.startup import prepare_stages
+
+    try:
+        stages = prepare_stages(STAGES_BY_ROLE[role], model_path, settings, stopping)
+        with ThreadPoolExecutor() as pool:
+            running = [pool.submit(stage.run) for stage in stages]
+            wait(running, return_when=FIRST_EXCEPTION)
+            stopping.set()
+        for stage in running:
+            stage.result()
+    except HometownError as error:
+        log.error("%s", error)
+        sys.exit(error.exit_code)
+    except Exception:
+        log.exception("The role failed. It is safe to start it again.")
+        sys.exit(HometownError.exit_code)
+
+
+def _die_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(HometownError.exit_code)

@@ -1,0 +1,65 @@
+"""Guarantee 4: `forget` is permanent, and Redis holds no text."""
+
+import json
+from dataclasses import replace
+
+import polars as pl
+
+import hometown
+from hometown.adapters.redis_forgotten import KEY
+from hometown.demo.service import Service
+from tests.support.cluster import client_of
+from tests.support.deployment import run_command, send_posts, send_values, settle
+
+
+def test_forgotten_users_stay_out(
+    service, settings, redis, world, archive, model, posts, state_home, tmp_path
+):
+    busiest = posts["user_id"].value_counts(sort=True)["user_id"]
+    labelled = busiest.filter(busiest.is_in(world.labels["user_id"].implode()))[0]
+    unlabelled, deleted = busiest.filter(~busiest.is_in(world.labels["user_id"].implode()))[:2]
+    users, client = [labelled, unlabelled, deleted], client_of(redis)
+
+    def present():
+        return [user for user in users if client.exists(f"hometown:user:{user}")]
+
+    send_posts(settings, posts[:6000])
+    with service:
+        settle(settings, service)
+        assert present() == users
+        assert run_command("forget", labelled, unlabelled, "--redis", redis.url).returncode == 0
+        assert present() == [deleted]
+        send_values(settings, [json.dumps({"user_delete": {"id_str": deleted}})])
+        send_posts(settings, posts[6000:])
+        settle(settings, service)
+        assert present() == []
+        assert service.metric("hometown_posts_total") == len(posts) + 1
+
+    # A replay of every shard's whole log, under a new model that still names them.
+    client.delete("hometown:checkpoints")
+    hometown.save_model(replace(model, version="0" * len(model.version)), tmp_path / "next")
+    with Service(tmp_path / "next", settings, tmp_path) as replaying:
+        settle(settings, replaying)
+    assert present() == []
+    assert client.ttl(KEY) == -1
+
+    exported = tmp_path / "forgotten.txt"
+    run_command("forget", "--export", exported, "--redis", redis.url)
+    assert len(exported.read_text().splitlines()) == 4 and "user1" not in exported.read_text()
+    assert not hometown.infer(model, posts)["user_id"].is_in(users).any()
+    refitted = hometown.fit(labels=world.labels, posts=archive, edges=pl.concat(world.edges()))
+    assert not refitted.named_user_ids.is_in(users).any()
+
+    stored = b"".join(b"".join(client.hvals(key)) for key in client.scan_iter("hometown:user:*"))
+    assert not any(text.encode() in stored for text in posts["text"][:300] if len(text) > 30)
+
+
+def test_an_imported_list_erases_its_users(redis, state_home, tmp_path):
+    client, exported = client_of(redis), tmp_path / "forgotten.txt"
+    run_command("forget", "a{*}\nb", "--export", exported, "--redis", redis.url)
+    client.flushall()
+    for user in ("a{*}\nb", "a"):
+        client.hset(f"hometown:user:{user}", "location", "{}")
+
+    assert "erased 1" in run_command("forget", "--import", exported, "--redis", redis.url).stdout
+    assert client.keys("hometown:user:*") == [b"hometown:user:a"]

@@ -1,0 +1,112 @@
+"""Posts in through Kafka; answers, events and metrics out."""
+
+import json
+import signal
+import subprocess
+
+import msgspec
+import polars as pl
+from redis import Redis
+
+import hometown
+from hometown.demo.service import Service
+from tests.support.deployment import (
+    assert_redis_equals_infer,
+    inferred,
+    run_command,
+    send_posts,
+    settle,
+    wait_for,
+)
+
+
+def test_redis_ends_with_the_answers_of_infer(service, settings, redis, model, model_path, posts):
+    half = len(posts) // 2
+    send_posts(settings, posts[:half], "json")
+    send_posts(settings, posts[half:], "avro")
+    with service:
+        settle(settings, service)
+        expected = assert_redis_equals_infer(settings, model, posts)
+        assert service.metric("hometown_posts_total", outcome="applied") == len(posts)
+        assert service.metric("hometown_late_posts_total") == 0
+        assert service.metric("hometown_events_total") == len(expected.events) > 0
+        assert service.metric("hometown_model_info", version=model.version) == 1
+        assert wait_for(lambda: service.metric("hometown_audited_users", state="right"))
+        scraped = service.get("/metrics")[1]
+
+        send_posts(settings, posts)
+        settle(settings, service)
+        assert_redis_equals_infer(settings, model, posts)
+        assert service.metric("hometown_posts_total", outcome="skipped") == len(posts)
+        assert service.stop() == 0
+
+    assert "user1" not in scraped + service.log.read_text()
+    assert all(json.loads(line)["level"] for line in service.log.read_text().splitlines())
+
+    answer = expected.answers.filter(pl.col("source").str.contains("words")).row(0, named=True)
+    key, client = f"hometown:user:{answer['user_id']}", Redis(port=redis.port, host="127.0.0.1")
+    assert json.loads(client.hget(key, "location")) == answer
+    assert 89 * 86_400 < client.ttl(key) <= 90 * 86_400
+
+    where = ["--redis", settings.redis]
+    located = run_command("locate", answer["user_id"], "nobody", *where).stdout.splitlines()
+    assert json.loads(located[0]) == answer
+    assert json.loads(located[1]) == dict.fromkeys(answer) | {"user_id": "nobody"}
+    explained = run_command("locate", answer["user_id"], "--explain", "--model", model_path, *where)
+    assert answer["place"] in json.dumps(
+        json.loads(explained.stdout)["explanation"], ensure_ascii=False
+    )
+    assert expected.events[0]["place"] in run_command("events", *where).stdout
+    page = service.log.with_name("map.html")
+    assert run_command("map", "--out", page, *where).returncode == 0
+    assert expected.events[0]["place"] in page.read_text()
+
+
+def test_named_users_are_served_before_any_post_and_an_archive_wakes_an_idle_service(
+    service, settings, model, posts
+):
+    with service:
+        settle(settings, service)
+        assert len(assert_redis_equals_infer(settings, model, None).answers) > 1000
+        send_posts(settings, posts)
+        settle(settings, service)
+        assert service.metric("hometown_late_posts_total") == 0
+        assert_redis_equals_infer(settings, model, posts)
+
+
+def test_a_new_model_rolls_out_and_back(service, settings, world, archive, model, posts, tmp_path):
+    parameters = msgspec.structs.replace(model.parameters, regions=len(model.region_towns) // 2)
+    edges = pl.concat(world.edges())
+    other = hometown.fit(labels=world.labels, posts=archive, edges=edges, parameters=parameters)
+    hometown.save_model(other, tmp_path / "other")
+    send_posts(settings, posts)
+    with service:
+        settle(settings, service)
+
+    def roll_to(model, running):
+        def answers():
+            held = hometown.locate(redis=settings.redis)
+            return [held] if (held["model"] == model.version).all() else None
+
+        with running:
+            (held,) = wait_for(answers)
+        both = held.join(inferred(model, posts).answers, "user_id")
+        assert (both["updated_at"] == both["updated_at_right"]).all()
+        assert both["source"].str.contains("words").sum() > 500
+        return ((both["latitude"] - both["latitude_right"]).abs() < 1).mean()
+
+    assert roll_to(other, Service(tmp_path / "other", settings, tmp_path)) > 0.9
+    assert roll_to(model, service) > 0.9
+
+
+def test_roles_end_when_their_supervisor_is_killed(service):
+    def members():
+        listing = subprocess.run(["ps", "-A", "-o", "pgid=,stat="], capture_output=True, text=True)
+        states = (line.split() for line in listing.stdout.splitlines())
+        return [s for group, s in states if int(group) == service.process.pid and s[0] != "Z"]
+
+    with service:
+        service.wait_until_ready()
+        assert len(members()) >= 4
+        service.process.send_signal(signal.SIGKILL)
+        wait_for(lambda: not members())

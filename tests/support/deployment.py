@@ -1,0 +1,74 @@
+"""Driving a running service, and comparing what it wrote with `infer`."""
+
+import subprocess
+import sys
+import time
+
+from polars.testing import assert_frame_equal
+
+import hometown
+from hometown.adapters.redis_client import Redis
+from hometown.adapters.redis_events import EventStream
+from hometown.api.batch import read_and_infer
+from hometown.api.sources import Reader
+from hometown.errors import UnreachableError
+from hometown.methods.fusion import ALL_METHODS
+from hometown.service.publishing import open_topic, publish
+from hometown.service.settling import Settling
+
+QUICK_GROUPS = {"session.timeout.ms": "4000", "heartbeat.interval.ms": "300"}
+
+
+def wait_for(condition, timeout_s=120):
+    deadline = time.monotonic() + timeout_s
+    while True:
+        try:
+            if result := condition():
+                return result
+        except (OSError, UnreachableError):
+            pass
+        assert time.monotonic() < deadline, "The condition never came true."
+        time.sleep(0.1)
+
+
+def send_posts(settings, posts, encoding="json"):
+    publish(open_topic(settings), settings.topic, [posts], encoding)
+
+
+def send_values(settings, values):
+    outlet = open_topic(settings)
+    for number, value in enumerate(values):
+        outlet.send(settings.topic, value, key=str(number))
+    outlet.flush()
+
+
+def settle(settings, *services, timeout_s=120):
+    """Wait until all that the topic holds is in Redis. Fails at once if a service has stopped."""
+    for service in services:
+        service.wait_until_ready()
+    settling = Settling(settings)
+    wait_for(lambda: all(s.get("/healthz") for s in services) and settling.is_settled(), timeout_s)
+
+
+def inferred(model, posts):
+    return read_and_infer(Reader(), model, posts, None, ALL_METHODS, 0.0)
+
+
+def in_order(events):
+    return sorted(events, key=lambda event: (event["started_at"], str(sorted(event.items()))))
+
+
+def assert_redis_equals_infer(settings, model, posts):
+    expected = inferred(model, posts)
+    assert_frame_equal(
+        hometown.locate(redis=settings.redis),
+        expected.answers,
+        check_exact=True,
+    )
+    assert in_order(EventStream(Redis(settings.redis)).latest()) == in_order(expected.events)
+    return expected
+
+
+def run_command(*arguments, **options):
+    command = [sys.executable, "-m", "hometown", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
