@@ -89,7 +89,7 @@ def _reliability(result: Evaluation) -> Element:
         for each in result.reliability
     ]
     axes = share_axis("Stated confidence"), share_axis("Answers right")
-    note = "On the dashes, confidence means what it says. Below them, it promises too much."
+    note = "Below the dashes, confidence promises too much. Point at a dot for its sample size."
     return panel("Reliability", note, line_chart(*axes, Line(points), guide=[(0, 0), (1, 1)]))
 
 

@@ -68,7 +68,7 @@ def _town_mark(town: Mapping[str, Any]) -> Mark:
 def _event_mark(event: Mapping[str, Any]) -> Mark:
     detail = f"{_name_of(event)}, {_began(event)} UTC: {', '.join(event['terms'])}"
     name = next(iter(event["terms"]), "")
-    return Mark(event["latitude"], event["longitude"], name, detail, event["users"], "second")
+    return Mark(event["latitude"], event["longitude"], name, detail, event["users"], "event")
 
 
 def _name_of(town: Mapping[str, Any]) -> str:
