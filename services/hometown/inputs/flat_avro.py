@@ -212,7 +212,7 @@ def _read_records(
             else:
                 width = 1 if kind == _BOOLEAN else 4 if kind == _FLOAT else 8
                 for i in range(min(width, stop - at)):
-                    value |= np.int64(data[at + i]) << 8 * i
+                    value |= int(np.int64(data[at + i])) << 8 * i
                 at += width
             cells[field, 0, record], cells[field, 1, record] = value, size
         sound[record] = at == stop

@@ -42,7 +42,7 @@ def _items(data: bytes, path: Path) -> list[msgspec.Raw]:
     items = []
     try:
         for document in msgspec.json.Decoder(msgspec.Raw).decode_lines(data):
-            is_array = memoryview(document)[:1] == b"["
+            is_array = memoryview(document)[0] == ord("[")
             items += (
                 msgspec.json.decode(document, type=list[msgspec.Raw]) if is_array else [document]
             )

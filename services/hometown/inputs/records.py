@@ -37,7 +37,8 @@ class RecordReader:
 
     def read_json(self, values: Iterable[bytes], positions: Array) -> Decoded:
         posts: list[Post] = []
-        others, other_rows = [], []
+        others: list[bytes] = []
+        other_rows = []
         for value in values:
             try:
                 posts.append(self._decode_flat(value))

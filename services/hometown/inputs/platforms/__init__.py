@@ -8,7 +8,7 @@ from hometown.inputs.post import Items
 
 def read_platform(record: dict[str, Any]) -> Items | None:
     """What a platform's payload holds, or None if it is no platform's."""
-    for platform in (twitter, twitter_v2, bluesky, mastodon):
-        if (items := platform.read(record)) is not None:
+    for read in (twitter.read, twitter_v2.read, bluesky.read, mastodon.read):
+        if (items := read(record)) is not None:
             return items
     return None

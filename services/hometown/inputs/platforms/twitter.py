@@ -78,12 +78,14 @@ def read(record: dict[str, Any]) -> Items | None:
 def _post(tweet: _Tweet) -> Post:
     content = tweet.extended_tweet or tweet
     mentioned = content.entities.user_mentions if content.entities else None
+    latitude, longitude = _geotag(tweet)
     return Post(
         tweet.user.user_id,
         tweet.created_at,
         content.full_text or content.text,
         tweet.id_str or tweet.id,
-        *_geotag(tweet),
+        latitude,
+        longitude,
         tweet.user.location,
         tweet.retweeted_status is not None,
         None if mentioned is None else [account.user_id for account in mentioned],

@@ -95,13 +95,15 @@ def _posts(page: _Page) -> Items:
             user.id or ids.get(user.username.lower()) or user.username
             for user in content.entities.mentions
         ]
+        latitude, longitude = _geotag(tweet.geo, places) if tweet.geo else NOWHERE
         posts.append(
             Post(
                 tweet.author_id,
                 tweet.created_at,
                 content.text,
                 tweet.id,
-                *(_geotag(tweet.geo, places) if tweet.geo else NOWHERE),
+                latitude,
+                longitude,
                 author.location if author else None,
                 any(other.type == "retweeted" for other in tweet.referenced_tweets or ()),
                 mentions,
