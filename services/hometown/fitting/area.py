@@ -11,9 +11,9 @@ from hometown.methods.decision import closeness
 from hometown.model.parameters import Parameters
 
 _COUNTS = (25, 50, 100, 200)
-_AFFORDABLE_LOSS = 0.04
+_AFFORDABLE_LOSS = 0.06
 """Each region costs every user memory and time, so fewer are worth this share of closeness."""
-_SPOTS = 4
+_SPOTS = 6
 _SPOT_SCATTER = (8.0 / EARTH_RADIUS_KM) ** 2
 """Homes are known here only by their town, and lie about so far from it."""
 _OUTSIDE_KM = 1000.0
@@ -39,11 +39,14 @@ def fit_area(homes: Array, gazetteer: Gazetteer, parameters: Parameters) -> Area
         region_towns = gazetteer.ids[best]
     else:
         prior, region_towns = mixture.weights, gazetteer.nearest(mixture.centres)
+    spots = np.array([_spots(points[its], people[its]) for its in groups])
+    spot_towns = gazetteer.nearest(spots[spots[..., 4] > 0, :3])
     return Area(
         points=mixture.centres,
         towns=region_towns.astype(np.int32),
         prior=prior,
-        spots=np.array([_spots(points[its], people[its]) for its in groups], np.float32),
+        spots=spots.astype(np.float32),
+        answers=np.union1d(region_towns, spot_towns).astype(np.int32),
         town_regions=np.where(is_far, OUTSIDE, regions).astype(np.int16),
     )
 

@@ -1,162 +1,124 @@
 """The default tables, and the weights within them, from folds that stay apart at every stage."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from hometown.arrays import Array, Ragged
+from hometown.arrays import Array
 from hometown.core.evidence import FOUND, TALLIES, UNITS_PER_NAT, Channel, VectorTable
+from hometown.fitting.mixing import fit_mix
 from hometown.fitting.study import NOBODY, Study
 from hometown.fitting.tables import Tables
-from hometown.fitting.tie_signals import USUAL_ACCOUNT_MIX, USUAL_TIE_MIX, Spread
+from hometown.fitting.tie_signals import USUAL_ACCOUNT_MIX, Spread
+from hometown.fitting.tie_tables import MentionSums, score_everyone, ties_from
 from hometown.fitting.trials import Trial, Trials, fit_fusion
-from hometown.fitting.usage import Posts, count_matrix
+from hometown.fitting.usage import Posts
 from hometown.fitting.word_vectors import WordLearner
-from hometown.methods.area import OUTSIDE, Area
-from hometown.methods.diffusion import THREADS, fits_densely
-from hometown.methods.fusion import damping
+from hometown.methods.area import OUTSIDE
+from hometown.methods.fusion import Fusion
 from hometown.methods.graph import Places
-from hometown.methods.softmax import fit_weights, softmax
-from hometown.methods.ties import Ties
+from hometown.methods.ranker import Committee, Ranker
 
-_NODES_AT_ONCE = 1000
+_SMALL_GRAPH_TIES, _SMALL_GRAPH_USERS = 4_000_000, 100_000
+"""Up to this size, what unlabelled users write is spread to their neighbours too."""
+_WORDS_BESIDE_TIES = 0.7
 _AWAY_SHARE, _GEOTAG_REACH_KM = 0.2, 30.0
 """How often a geotagged post is made away from home, and how far home reaches."""
 
 
 def learn_tables(study: Study, on_step: Callable[[str], None]) -> Tables:
-    network, area, graph = study.network, study.area, study.network.graph
-    truth = study.regions[study.held_out]
-
     on_step("Weighing words")
-    spreads_words = study.rows is not None and graph.kinds.nnz and fits_densely(graph, len(area))
-    writers = np.count_nonzero(graph.is_user) if spreads_words else len(study.towns)
-    posts = Posts.of(study.rows, network.user_keys[:writers], study.parameters.timing)
-    words = posts.words()
-    learner = WordLearner(study, words)
-    findings = [learner.study(fold) for fold in study.folds]
-    word_mix = learner.fit_mix(findings)
-    word_tables = [learner.table(found, word_mix) for found in findings]
-    del findings
-
-    def word_scores(table: VectorTable) -> Array | None:
-        if not spreads_words:
-            return None
-        counts = learner.counts
-        gain = damping(Channel.SL_WORDS, counts.sum(1)) / UNITS_PER_NAT
-        scores: Array = counts[:, table.rows >= 0] @ table.vectors.astype(np.float32)
-        scores *= gain[:, None]
-        scores -= (scores @ area.prior)[:, None]
-        return scores
-
+    learner = _Learner(study)
     on_step("Following ties for held-out users")
-    held_posts = posts.take(study.held_out)
-    few_posts = held_posts.few()
-    mentions = [held_posts.mentions(), few_posts.mentions()]
-    few_words = few_posts.words()
-    archived, new, few = Trial.blank(study), Trial.blank(study), Trial.blank(study)
-    seen, unseen, sums = [], [], []
-    for fold, table in zip(study.folds, word_tables, strict=True):
-        for trial, its_words in ((archived, words), (new, words), (few, few_words)):
-            trial.add_words(fold, its_words, table)
-        scores = word_scores(table)
-        spread = Spread(study, graph, fold, scores)
-        seen.append(spread.of_users(fold))
-        if len(mentions[0].values):
-            spread = Spread(study, graph.without_mentions_by(fold), fold, scores)
-        unseen.append(spread.of_users(fold))
-        sums.append([_mention_sums(study, spread, each.take(fold)) for each in mentions])
-    del word_tables
-
-    by_words = archived.evidence[:, Channel.SL_WORDS]
-    by_words = by_words[:, :-TALLIES] * damping(Channel.SL_WORDS, by_words[:, FOUND, None])
-    by_words = by_words[None] / np.float32(UNITS_PER_NAT)
-    signals = np.concatenate([each for each, _ in seen], axis=1)
-    tie_mix = fit_weights(
-        np.concatenate([signals, by_words]), truth, area.log_prior, (*USUAL_TIE_MIX, 1.0), 4.0
-    )[:-1].astype(np.float32)
-
-    def ties_of(signals: Array, towns: Places) -> Ties:
-        scores = np.tensordot(tie_mix, signals, 1)
-        return Ties(_bytes(scores), *spread.anchors(towns, softmax(scores + area.log_prior)))
-
-    for fold, as_seen, as_unseen in zip(study.folds, seen, unseen, strict=True):
-        archived.ties.put(fold, ties_of(*as_seen))
-        for trial in (new, few):
-            trial.ties.put(fold, ties_of(*as_unseen))
-    for view, trial in enumerate((new, few)):
-        summed = np.concatenate([each[view][0] for each in sums], axis=1)
-        found = np.concatenate([each[view][1] for each in sums])
-        if trial is new:
-            damped = summed * damping(Channel.MENTIONS, found[:, None])
-            by_ties = new.ties.vectors[None] / np.float32(UNITS_PER_NAT)
-            usual = (*USUAL_ACCOUNT_MIX, 1.0, 1.0)
-            joint = np.concatenate([damped, by_words, by_ties])
-            account_mix = fit_weights(joint, truth, area.log_prior, usual, 4.0)[:-2]
-            account_mix = account_mix.astype(np.float32)
-        trial.evidence[:, Channel.MENTIONS, :-TALLIES] = (
-            np.tensordot(account_mix, summed, 1) * UNITS_PER_NAT
-        )
-        trial.evidence[:, Channel.MENTIONS, FOUND] = found
-    trials = Trials(archived, new, (few, Trial.blank(study, archived.ties)))
+    trials, ranker, account_mix = learner.try_folds()
     fusion = fit_fusion(study, trials)
 
     on_step("Following ties for everyone")
-    word_table = learner.table(learner.study(NOBODY), word_mix)
-    spread = Spread(study, graph, NOBODY, word_scores(word_table))
-    stand_ins = graph.stand_ins()
-    is_own = (stand_ins == np.arange(len(graph))) & (graph.degrees > 0)
-    is_own[: len(study.towns)] = True
-    nodes = np.flatnonzero(is_own)
-    ties = Ties.none(len(nodes), len(area))
-    vectors = np.zeros((len(nodes), len(area)), np.int8)
+    words = learner.word_table(NOBODY)
+    spread = Spread(study, study.network.graph, NOBODY, learner.word_seeds(words))
+    del learner
+    ties, tie_rows, accounts = score_everyone(study, spread, ranker, account_mix)
+    return Tables(words, accounts, _geotag_table(study), ties, tie_rows, fusion, trials)
 
-    def fill(rows: Array) -> None:
-        ties.put(rows, ties_of(*spread.of_users(nodes[rows])))
-        vectors[rows] = _bytes(np.tensordot(account_mix, spread.of_accounts(nodes[rows]), 1))
 
-    with ThreadPoolExecutor(THREADS) as threads:
-        list(
-            threads.map(
-                fill, np.array_split(np.arange(len(nodes)), len(nodes) // _NODES_AT_ONCE + 1)
-            )
+class _Learner:
+    def __init__(self, study: Study) -> None:
+        self._study, graph = study, study.network.graph
+        users = np.count_nonzero(graph.is_user)
+        is_small = 0 < graph.kinds.nnz <= _SMALL_GRAPH_TIES and users <= _SMALL_GRAPH_USERS
+        self._spreads_words = is_small and study.rows is not None
+        writers = study.network.user_keys[: users if self._spreads_words else len(study.towns)]
+        posts = Posts.of(study.rows, writers, study.parameters.timing)
+        self._posts = posts.take(study.held_out)
+        self._words = WordLearner(study, posts.words())
+        findings = [self._words.study(fold) for fold in study.folds]
+        self._word_mix = self._words.mix(findings)
+        self._fold_tables = [self._words.table(found, self._word_mix) for found in findings]
+
+    def word_table(self, hidden: Array) -> VectorTable:
+        return self._words.table(self._words.study(hidden), self._word_mix)
+
+    def word_seeds(self, table: VectorTable) -> Array | None:
+        return self._words.scores(table) if self._spreads_words else None
+
+    def try_folds(self) -> tuple[Trials, Ranker, Array]:
+        """The held-out users' trials, and the ranker and mix of account signals that they teach."""
+        study, area, graph = self._study, self._study.area, self._study.network.graph
+        archived, new, few = (Trial.blank(study) for _ in range(3))
+        views = ((new, self._posts), (few, self._posts.few()))
+        for trial, posts in views:
+            words = posts.words()
+            for fold, table in zip(study.folds, self._fold_tables, strict=True):
+                trial.add_words(fold, words, table)
+        archived.evidence[:] = new.evidence
+        by_words = Fusion(prior=0.0).scores(archived.clues(), area)
+
+        mentions = [posts.mentions() for _, posts in views]
+        seen, unseen, sums = [], [], []
+        for fold, table in zip(study.folds, self._fold_tables, strict=True):
+            seeds = self.word_seeds(table)
+            spread = Spread(study, graph, fold, seeds)
+            seen.append(spread.of_users(fold))
+            if len(mentions[0].values):
+                del spread
+                spread = Spread(study, graph.without_mentions_by(fold), fold, seeds)
+                unseen.append(spread.of_users(fold))
+            sums.append([MentionSums.of(study, spread, each.take(fold)) for each in mentions])
+            del spread
+
+        signals, towns = _joined(seen)
+        offset = area.log_prior + signals[0] + np.float32(_WORDS_BESIDE_TIES) * by_words
+        committee = Committee.fit(signals, study.regions[study.held_out], offset)
+        ties = ties_from(area, signals, committee.fair_scores(signals), towns)
+        archived.ties.put(study.held_out, ties)
+        if unseen:
+            signals, towns = _joined(unseen)
+            ties = ties_from(area, signals, committee.fair_scores(signals), towns)
+
+        all_sums, few_sums = (MentionSums.concat(list(view)) for view in zip(*sums, strict=True))
+        beside = by_words, ties.vectors / np.float32(UNITS_PER_NAT)
+        mix = fit_mix(
+            study, Channel.MENTIONS, all_sums.signals, all_sums.found, USUAL_ACCOUNT_MIX, beside
         )
-    rows = np.where(is_own, np.cumsum(is_own) - 1, -1).astype(np.int32)[stand_ins]
-    account_rows = rows[network.account_nodes]
-    tells = np.append(vectors.any(1), False)[account_rows]
-    accounts = VectorTable(network.account_keys[tells], account_rows[tells], vectors)
-    return Tables(word_table, accounts, _geotag_table(study), ties, rows, fusion, trials)
+        for trial, summed in ((new, all_sums), (few, few_sums)):
+            trial.ties.put(study.held_out, ties)
+            channel = trial.evidence[:, Channel.MENTIONS]
+            channel[:, :-TALLIES] = np.tensordot(mix, summed.signals, 1) * UNITS_PER_NAT
+            channel[:, FOUND] = summed.found
+        silent = Trial.blank(study, archived.ties)
+        return Trials(archived, new, (few, silent)), Ranker.mean_of(committee.members), mix
 
 
-def _mention_sums(study: Study, spread: Spread, mentions: Ragged) -> tuple[Array, Array]:
-    """For each user, the summed signals of the accounts mentioned, and how many said anything."""
-    nodes, columns = np.unique(
-        study.network.nodes_of_accounts(mentions.values), return_inverse=True
-    )
-    counts = count_matrix(mentions, columns.astype(np.int32), len(nodes)).tocsc()
-    sums = np.zeros((len(USUAL_ACCOUNT_MIX), len(mentions), len(study.area)), np.float32)
-    found = np.zeros(len(mentions), np.float32)
-    known = np.flatnonzero(nodes >= 0)
-    for block in np.array_split(known, len(known) // _NODES_AT_ONCE + 1):
-        signals, part = spread.of_accounts(nodes[block]), counts[:, block]
-        found += part @ signals.any((0, 2)).astype(np.float32)
-        for total, signal in zip(sums, signals, strict=True):
-            total += part @ signal
-    return sums, found
-
-
-def _bytes(nats: Array) -> Array:
-    """Scores as int8. Adding a constant to a row changes no belief, so the peak always fits."""
-    units = nats * UNITS_PER_NAT
-    units -= np.maximum(units.max(1, keepdims=True) - 127, 0)
-    rounded: Array = np.rint(np.maximum(units, -127)).astype(np.int8)
-    return rounded
+def _joined(folds: list[tuple[Array, Places]]) -> tuple[Array, Places]:
+    """The folds' results of `Spread.of_users` as one. The list is emptied, to make room."""
+    signals, towns = zip(*folds, strict=True)
+    folds.clear()
+    return np.concatenate(signals, axis=1), Places.concat(towns)
 
 
 def _geotag_table(study: Study) -> VectorTable:
     """Not learned: labels often come from geotags, which would then seem never to be wrong."""
-    area: Area = study.area
+    area = study.area
     blur, pooled = area.blur(_GEOTAG_REACH_KM)
     ratios = _AWAY_SHARE + (1 - _AWAY_SHARE) * blur / pooled[:, None]
     vectors = np.rint(np.log(ratios / _AWAY_SHARE) * UNITS_PER_NAT).astype(np.int16)

@@ -4,111 +4,138 @@ import numpy as np
 
 from hometown.arrays import Array
 from hometown.fitting.study import Study
-from hometown.methods.diffusion import spread_regions, spread_towns, spread_vectors
+from hometown.methods.area import Area
+from hometown.methods.diffusion import spread_places, spread_vectors
 from hometown.methods.graph import Graph, Places
 from hometown.methods.ties import ANCHORS
 
 _REACHES_KM = (20.0, 80.0, 400.0)
+_REGIONS_KEPT, _REGION_ROUNDS = 15, 12
+_TOWNS_KEPT, _TOWN_ROUNDS = 15, 5
 _WORD_ROUNDS = 4
 _STRANGER_MASS = 0.05
 """What the whole of a region's people weigh against the friends in one of its towns."""
-USUAL_TIE_MIX = (1.0, *[0.0] * 13)
-USUAL_ACCOUNT_MIX = (0.3, 0.2, 0.2, 0.2, 0.0, 0.0)
+USUAL_ACCOUNT_MIX = (0.5, 0.3, 0.3, 0.3, 0.0, 0.0)
 
 
 class Spread:
-    """`word_scores` are those of the graph's first nodes, and stand in for unknown homes."""
+    """Masses are judged against the share of nodes whose home is known, so that folds and the
+    final run, which knows more homes, give like signals.
+
+    `word_scores` are those of the graph's first nodes, and stand in for their unknown homes.
+    """
 
     def __init__(
         self, study: Study, graph: Graph, hidden: Array, word_scores: Array | None
     ) -> None:
-        self._study, self._graph = study, graph
+        self._area, self.graph = study.area, graph
         self._homes = study.known(study.regions, hidden)
-        self._reach = spread_regions(graph, self._homes, len(study.area))
-        self._towns = spread_towns(
-            graph, study.known(study.towns, hidden), len(study.gazetteer.ids)
+        self._regions = spread_places(
+            graph, self._homes, len(study.area), _REGIONS_KEPT, _REGION_ROUNDS
         )
+        self._town_count = len(study.gazetteer.ids)
+        towns = study.known(study.towns, hidden)
+        self._towns = spread_places(graph, towns, self._town_count, _TOWNS_KEPT, _TOWN_ROUNDS)[-1]
         self._blurs = [study.area.blur(reach) for reach in _REACHES_KM]
-        known = np.count_nonzero(self._homes[graph.relays] >= 0)
-        self._density = np.float32((known + 1) / (np.count_nonzero(graph.relays) + 1))
+        relays = np.flatnonzero(graph.relays)
+        self._unit = np.float32(
+            (np.count_nonzero(self._homes[relays] >= 0) + 1) / (len(relays) + 1)
+        )
         self._words = None
         if word_scores is not None:
-            relays = np.flatnonzero(graph.relays)
-            speaks = (relays < len(word_scores)) & (self._homes[relays] < 0) & graph.is_user[relays]
+            speaks = (self._homes[relays] < 0) & graph.is_user[relays]
             seeds = np.zeros((len(relays), len(study.area)), np.float32)
             seeds[speaks] = word_scores[relays[speaks]]
-            self._words = spread_vectors(graph, seeds, _WORD_ROUNDS)[1]
+            self._words = spread_vectors(graph, seeds, _WORD_ROUNDS)
 
     def of_users(self, nodes: Array) -> tuple[Array, Places]:
-        """Signals of each node's own home, (signals, nodes, regions), and its friends' towns."""
-        reach, towns, unit = self._reach(nodes), self._towns(nodes), self._density
+        """Signals of each node's own home, (signals, nodes, regions), and its friends' towns.
+
+        The first signal is a fair score by itself, and the last is 1. All are 0 for a node that
+        nothing has reached.
+        """
+        direct, near, far = (self._arrived(nodes, offers) for offers in self._regions)
+        towns = self.graph.gather(nodes, self._towns, self._town_count, 2 * _TOWNS_KEPT)
+        words, best_town, unit = self._words_at(nodes), self._best_town(towns), self._unit
         (city, city_prior), (state, state_prior), (wide, wide_prior) = self._blurs
-        far_total, near_total = reach.far.sum(1, keepdims=True), reach.near.sum(1, keepdims=True)
-        far_city, far_state, near_state = reach.far @ city, reach.far @ state, reach.near @ state
+        far_total, near_total = far.sum(1, keepdims=True), near.sum(1, keepdims=True)
+        far_city, far_state, near_state = far @ city, far @ state, near @ state
         far_share = (far_state + unit * state_prior) / (far_total + unit)
         near_share = (near_state + unit / 5 * state_prior) / (near_total + unit / 5)
-        best_town = np.zeros_like(reach.far)
-        regions = self._study.area.town_regions[towns.places]
-        for rank in reversed(range(regions.shape[1])):
-            has = np.flatnonzero(towns.masses[:, rank])
-            best_town[has, regions[has, rank]] = towns.masses[has, rank]
+        lift = np.log1p(far_city / (8 * unit * city_prior))
+        # The constants only bring each signal to about the same size.
         signals = [
-            np.log1p(far_city / (8 * unit * city_prior)),
+            lift,
             np.log1p(far_city / (0.4 * unit * city_prior)),
             np.log1p(far_state / (0.4 * unit * state_prior)),
-            np.log(far_share / state_prior + 0.3),
-            np.sqrt(far_share),
-            (reach.far @ wide + unit * wide_prior) / (far_total + unit) - wide_prior,
-            (far_city - far_total * city_prior) / (far_total + unit) / np.sqrt(city_prior) / 4,
-            (near_share - state_prior) / np.sqrt(state_prior) / 4,
-            np.log1p(reach.near @ city / (2 * unit * city_prior)),
+            np.log1p(near @ city / (2 * unit * city_prior)),
             np.log1p(near_state / (2 * unit * state_prior)),
-            np.log1p(reach.direct @ city / (unit * city_prior)),
-            np.sqrt(reach.direct),
+            np.log1p(direct @ city / (unit * city_prior)),
+            np.log(far_share / state_prior + 0.3),
+            np.sqrt(far_share) - np.sqrt(state_prior),
+            (far @ wide - far_total * wide_prior) / (far_total + unit),
+            (far_city - far_total * city_prior) / (far_total + unit) / (4 * np.sqrt(city_prior)),
+            (near_share - state_prior) / (4 * np.sqrt(state_prior)),
+            np.sqrt(direct),
             np.sqrt(best_town),
-            self._words_at(nodes),
+            words,
+            # What the region is like, and what the node is like.
+            self._area.log_prior / 2 + 2.5,
+            np.log(state_prior) / 2 + 2,
+            np.log(wide_prior) / 2 + 1,
+            np.log(self.graph.scales[nodes, None]) + 1,
+            np.sqrt(direct.sum(1, keepdims=True)),
+            np.log1p(far_total / unit) / 2 - 1,
+            lift.max(1, keepdims=True) / 2 - 1,
+            2 * np.sqrt(far_share.max(1, keepdims=True)) - 1,
+            2 * np.sqrt(towns.masses[:, :1]),
+            np.float32(1),
         ]
-        signals[4] -= np.sqrt(state_prior)
-        signals[3] -= np.log(np.float32(1.3))
-        return np.array(signals) * (
-            far_total + np.abs(signals[-1]).max(1, keepdims=True) > 0
-        ), towns
+        stacked = np.stack(np.broadcast_arrays(*signals))
+        stacked[:, ~(far.any(1) | words.any(1))] = 0
+        return stacked, towns
 
     def of_accounts(self, nodes: Array) -> Array:
         """Signals of the home of someone who mentions each node: (signals, nodes, regions)."""
-        reach, scale = self._reach(nodes), self._graph.scales[nodes, None]
-        own = np.zeros_like(reach.far)
-        known = np.flatnonzero(self._homes[nodes] >= 0)
-        own[known, self._homes[nodes[known]]] = 1
-        far, near = (reach.far + own) * scale, (reach.near + own) * scale
+        own = self._homes[nodes, None] == np.arange(len(self._area))
+        scale, unit = self.graph.scales[nodes, None], self._unit
+        near, far = ((self._arrived(nodes, offers) + own) * scale for offers in self._regions[1:])
         total = far.sum(1, keepdims=True)
-        signals = [
-            np.log1p(far @ blur / (4 * self._density * prior)) for blur, prior in self._blurs
-        ]
         (city, city_prior), (state, state_prior), _ = self._blurs
-        signals += [
-            np.log1p(near @ city / (self._density * city_prior)),
-            (far @ state - total * state_prior)
-            / (total + self._density)
-            / np.sqrt(state_prior)
-            / 4,
-            self._words_at(nodes) * scale,
-        ]
-        return np.array(signals)
+        return np.stack(
+            [
+                *(np.log1p(far @ blur / (4 * unit * prior)) for blur, prior in self._blurs),
+                np.log1p(near @ city / (unit * city_prior)),
+                (far @ state - total * state_prior) / (total + unit) / (4 * np.sqrt(state_prior)),
+                self._words_at(nodes) * scale,
+            ]
+        )
 
-    def anchors(self, towns: Places, belief: Array) -> tuple[Array, Array]:
-        """`Ties.anchors` and `Ties.shares`: the friends' towns that are likeliest to be home."""
-        area = self._study.area
-        regions = area.town_regions[towns.places] * (towns.masses > 0)
-        totals = np.take_along_axis(Places(regions, towns.masses).dense(len(area)), regions, 1)
-        shares = towns.masses / (totals + _STRANGER_MASS)
-        chances = shares * np.take_along_axis(belief, regions, 1)
-        best = np.argsort(-chances, axis=1, kind="stable")[:, :ANCHORS]
-        kept = (np.take_along_axis(shares, best, 1) * 255).astype(np.uint8)
-        return np.take_along_axis(towns.places, best, 1) * (kept > 0), kept
+    def _arrived(self, nodes: Array, offers: Array) -> Array:
+        count = len(self._area)
+        return self.graph.gather(nodes, offers, count, 2 * _REGIONS_KEPT).dense(count)
+
+    def _best_town(self, towns: Places) -> Array:
+        """Friends in one town say more than as many strewn over its region."""
+        best = np.zeros((len(towns.places), len(self._area)), np.float32)
+        nodes, ranks = np.nonzero(towns.masses)
+        regions = self._area.town_regions[towns.places[nodes, ranks]]
+        np.maximum.at(best.ravel(), nodes * len(self._area) + regions, towns.masses[nodes, ranks])
+        return best
 
     def _words_at(self, nodes: Array) -> Array:
         if self._words is None:
-            return np.zeros((len(nodes), len(self._study.area)), np.float32)
-        scores: Array = self._graph.passing(nodes) @ self._words
+            return np.zeros((len(nodes), len(self._area)), np.float32)
+        scores: Array = self.graph.passing(nodes) @ self._words
         return scores
+
+
+def anchors(area: Area, towns: Places, belief: Array) -> tuple[Array, Array]:
+    """`Ties.anchors` and `Ties.shares`: the friends' towns that are likeliest to be home."""
+    regions = area.town_regions[towns.places] * (towns.masses > 0)
+    totals = np.take_along_axis(Places(regions, towns.masses).dense(len(area)), regions, 1)
+    shares = towns.masses / (totals + _STRANGER_MASS)
+    chances = shares * np.take_along_axis(belief, regions, 1)
+    best = np.argsort(-chances, axis=1, kind="stable")[:, :ANCHORS]
+    kept = (np.take_along_axis(shares, best, 1) * 255).astype(np.uint8)
+    return np.take_along_axis(towns.places, best, 1) * (kept > 0), kept

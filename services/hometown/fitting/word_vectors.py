@@ -13,12 +13,12 @@ from scipy import sparse
 
 from hometown.arrays import Array, KeyIndex, Ragged
 from hometown.core.evidence import UNITS_PER_NAT, Channel, VectorTable
+from hometown.fitting.mixing import fit_mix
 from hometown.fitting.study import Study
 from hometown.fitting.usage import count_matrix
 from hometown.methods.area import OUTSIDE
 from hometown.methods.events.counting import count_people
-from hometown.methods.fusion import damping
-from hometown.methods.softmax import fit_weights
+from hometown.methods.fusion import restraint
 from hometown.methods.words import log_ratios
 from hometown.text.tokens import normalise, scan
 
@@ -29,7 +29,7 @@ _REGRESSION_REACHES_KM = (50.0, 400.0)
 _MIN_G = 8.0
 _NAME_USERS, _WELL_KNOWN_POPULATION = 2.0, 50_000
 """A well-known town's name counts as if so many of its people had used it."""
-_USUAL_MIX = (0.2, 0.3, 0.2, 0.2)
+_USUAL_MIX = (0.2, 0.4, 0.2, 0.2)
 _COMMON_SHARE = 0.02
 
 
@@ -87,23 +87,33 @@ class WordLearner:
         occurrences = self._study.occurrences(self._labelled, hidden) + self._named
         return WordFindings(coefficients, *log_ratios(occurrences, area, 1, _MIN_G))
 
-    def fit_mix(self, findings: list[WordFindings]) -> Array:
+    def mix(self, findings: list[WordFindings]) -> Array:
         """The weights that best place each fold's users by the findings that hid them."""
         study, signals = self._study, []
         for fold, found in zip(study.folds, findings, strict=True):
             counts = self.counts[fold]
-            counts = (counts * damping(Channel.SL_WORDS, counts.sum(1))[:, None]).tocsr()
             local = [counts[:, found.local] @ ratios for ratios in found.ratios]
             signals.append([*(counts @ found.coefficients @ self._blurs), *local])
-        stacked = np.concatenate(signals, axis=1, dtype=np.float32)
-        truth = study.regions[study.held_out]
-        return fit_weights(stacked, truth, study.area.log_prior, _USUAL_MIX, firmness=25.0)
+        return fit_mix(
+            study,
+            Channel.SL_WORDS,
+            np.concatenate(signals, axis=1, dtype=np.float32),
+            self.counts[study.held_out].sum(1),
+            _USUAL_MIX,
+        )
+
+    def scores(self, table: VectorTable) -> Array:
+        """What a table of this vocabulary makes of every user's words, in nats."""
+        sums = self.counts[:, table.rows >= 0] @ table.vectors.astype(np.float32)
+        gain = restraint(Channel.SL_WORDS, sums, self.counts.sum(1)) / UNITS_PER_NAT
+        scores: Array = sums * gain.astype(np.float32)[:, None]
+        return scores
 
     def table(self, found: WordFindings, mix: Array) -> VectorTable:
         by_regression, by_counts = np.split(mix.astype(np.float32) * UNITS_PER_NAT, 2)
         vectors = found.coefficients @ np.tensordot(by_regression, self._blurs, 1)
         vectors[found.local] += np.tensordot(by_counts, found.ratios, 1)
-        rounded = np.rint(vectors).astype(np.int16)
+        rounded = np.rint(vectors - (vectors @ self._study.area.prior)[:, None]).astype(np.int16)
         says_something = rounded.any(1)
         rows = np.where(says_something, np.cumsum(says_something) - 1, -1).astype(np.int32)
         return VectorTable(self.vocabulary, rows, rounded[says_something])

@@ -14,7 +14,7 @@ OUTSIDE = -1
 
 @dataclass(frozen=True)
 class Area:
-    """Arrays with one row a region, but for `town_regions`."""
+    """Arrays with one row a region, but for the last two."""
 
     points: Array
     """The centre, as a unit vector."""
@@ -25,6 +25,8 @@ class Area:
     spots: Array
     """float32, shape (regions, spots, 5): a few clusters of homes, each as a unit vector, the
     squared chord by which its homes scatter, and its share of the region."""
+    answers: Array
+    """int32 GeoNames ids of the towns at the regions' centres and spots."""
     town_regions: Array
     """int16 region of each of the gazetteer's towns, or `OUTSIDE`."""
 

@@ -16,6 +16,9 @@ RADIUS_SHARE = 0.8
 _SAME_TOWN_KM = 25.0
 _NEAR = np.float32((EARTH_RADIUS_KM / NEAR_KM) ** 2)
 _SAME_TOWN = np.float32((EARTH_RADIUS_KM / _SAME_TOWN_KM) ** 2)
+_SAME_TOWN_WORTH = np.float32(0.25)
+_NEGLIGIBLE = 0.25
+"""A region with less than this part of an even share does not sway the choice."""
 _ANCHOR_SCATTER = (10.0 / EARTH_RADIUS_KM) ** 2
 _WHOLE = np.float32(1 << 24)
 """Chances are summed as whole numbers, which lets the compiler add many at once."""
@@ -65,8 +68,8 @@ class Decider:
             towns = np.where(is_anchored, ties.anchors[:, 0], self._towns[best])[:, None]
             belief = belief.astype(np.float32)
         else:
-            best = _best_regions(belief, self._closeness)
-            towns = np.c_[self._towns[best], np.where(shares > 0, ties.anchors, -1)]
+            best = _best_columns(belief, self._closeness)
+            towns = np.c_[self._answers[best], np.where(shares > 0, ties.anchors, -1)]
         town, chance, squared_chord = _decide(
             belief, self._spots, self._points, towns.astype(np.int64), ties.anchors, regions, shares
         )
@@ -76,6 +79,10 @@ class Decider:
     @cached_property
     def _towns(self) -> Array:
         return self.gazetteer.positions(self.area.towns)
+
+    @cached_property
+    def _answers(self) -> Array:
+        return self.gazetteer.positions(self.area.answers)
 
     @cached_property
     def _points(self) -> Array:
@@ -88,36 +95,43 @@ class Decider:
 
     @cached_property
     def _closeness(self) -> Array:
-        """How close each region's town (columns) is to each region's homes (rows)."""
-        spots = self.area.spots[:, :, None]
-        squared = ((spots[..., :3] - self._points[self._towns]) ** 2).sum(-1) + spots[..., 3]
-        table: Array = (closeness(squared) * spots[..., 4]).sum(1)
-        return table
+        """How close each possible answer (columns) is to each region's homes (rows)."""
+        answers = self._points[self._answers]
+        return np.array(
+            [
+                spots[:, 4]
+                @ closeness(((spots[:, None, :3] - answers) ** 2).sum(-1) + spots[:, 3:4])
+                for spots in self.area.spots
+            ]
+        )
 
 
 @kernel
 def _worth(squared_chord: np.float32) -> np.float32:
     """Most for being near at all, and some more for the very town."""
     far, other = squared_chord * _NEAR, squared_chord * _SAME_TOWN
+    for _ in range(3):
+        far = far * far
     one = np.float32(1)
-    return one / (one + far * far * far) + np.float32(0.4) / (one + other * other)
+    return one / (one + far) + _SAME_TOWN_WORTH / (one + other * other)
 
 
 @kernel
-def _best_regions(belief: Array, table: Array) -> Array:
+def _best_columns(belief: Array, table: Array) -> Array:
     best = np.zeros(len(belief), np.int64)
-    worth = np.zeros(len(table), np.float32)
+    worth = np.zeros(table.shape[1], np.float32)
     for user in range(len(belief)):
-        for answer in range(len(table)):
+        for answer in range(len(worth)):
             worth[answer] = 0
         for home in range(len(table)):
             chance = belief[user, home]
-            if chance > 1e-3:
-                for answer in range(len(table)):
+            if chance * len(table) > _NEGLIGIBLE:
+                for answer in range(len(worth)):
                     worth[answer] += chance * table[home, answer]
-        for answer in range(len(table)):
-            if worth[answer] > worth[best[user]]:
-                best[user] = answer
+        most = worth[0]
+        for answer in range(len(worth)):
+            if worth[answer] > most:
+                best[user], most = answer, worth[answer]
     return best
 
 

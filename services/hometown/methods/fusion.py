@@ -42,14 +42,15 @@ METHOD_CHANNELS = {
 ALL_METHODS = frozenset(METHOD_CHANNELS)
 
 _REPEATS_FROM = {
-    Channel.SL_WORDS: (10.0, 3000.0),
+    Channel.SL_WORDS: (20.0, 500.0),
     Channel.TL_WORDS: (2.0, 50.0),
-    Channel.MENTIONS: (2.0, 100.0),
+    Channel.MENTIONS: (2.0, 6.0),
     Channel.EVENTS: (3.0, 20.0),
     Channel.GEOTAGS: (3.0, 3.0),
 }
 """A user's tokens are not independent. Past the first count their sum grows as the square root of
 their number, and past the second it stops growing."""
+_CEILING_NATS = {Channel.SL_WORDS: 4.0, Channel.MENTIONS: 8.0}
 WORD_KNOTS = (3.0, 50.0, 800.0)
 MENTION_KNOTS = (1.0, 4.0, 16.0)
 _MEAN_STAY_MS = 1000 * DAY_MS
@@ -61,6 +62,15 @@ def damping(channel: Channel, tokens: Array) -> Array:
     slower, level = _REPEATS_FROM[channel]
     repeats = np.maximum(tokens - 1, 0)
     factor: Array = 1 / np.sqrt((1 + repeats / slower) * (1 + repeats / level))
+    return factor
+
+
+def restraint(channel: Channel, sums: Array, tokens: Array) -> Array:
+    """`damping`, and a soft ceiling, since one habit repeated in every post is no certainty."""
+    factor = damping(channel, tokens)
+    if channel in _CEILING_NATS:
+        peak_nats = np.abs(sums).max(1) * factor / UNITS_PER_NAT
+        factor = factor / np.sqrt(1 + (peak_nats / _CEILING_NATS[channel]) ** 2)
     return factor
 
 
@@ -113,9 +123,10 @@ class Fusion(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         scores = np.tile(np.float32(self.prior) * area.log_prior, (len(words), 1))
         for channel in clues.channels():
             found = clues.found(channel)
-            gain = learned.get(channel, 1.0) * damping(channel, found) * (found > 0)
+            gain = learned.get(channel, 1.0) * (found > 0)
             if gain.any():
-                scores += _in_nats(clues.vectors(channel), gain)
+                vectors = clues.vectors(channel)
+                scores += _in_nats(vectors, gain * restraint(channel, vectors, found))
         gain = np.select([mentions > 0, words > 0], self.ties[:0:-1], self.ties[0]) * has_ties
         if gain.any():
             scores += _unless_moved(_in_nats(clues.ties, gain), clues.ties_age_ms * has_ties, area)
@@ -171,7 +182,7 @@ def counted_belief(clues: Clues, area: Area, gamma: float) -> Array:
 
 def sources_of(clues: Clues) -> Array:
     """For each user, a bit for every `Source` that says anything."""
-    sources = clues.ties.any(1).astype(np.uint8) << Source.TIES.value
+    sources: Array = np.asarray(clues.ties.any(1), np.uint8) << Source.TIES.value
     for channel in clues.channels():
         sources |= clues.vectors(channel).any(1).astype(np.uint8) << CHANNEL_SOURCES[channel].value
-    return sources.astype(np.uint8)
+    return sources

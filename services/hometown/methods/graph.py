@@ -1,6 +1,6 @@
 """Ties between accounts, and one step of passing mass along them."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -13,11 +13,11 @@ from hometown.arrays import Array, kernel
 # A tie's kind is a byte: these bits for what a node does, and the same, shifted, for what is done
 # to it. MENTIONS holds a level from 1 to 3, which grows with the number of periods.
 FOLLOWS, MENTIONS, _INCOMING = 0b001, 0b110, 3
-_TIES_AT_ONCE = 4_000_000
+_TIES_AT_ONCE, _NODES_AT_ONCE = 4_000_000, 8_000
 
 
 def _weights_by_kind() -> Array:
-    one_way = np.array([0, 1, 1, 1.4, 1.4, 1.8, 1.8, 2.2], np.float32)
+    one_way = np.array([0, 1, 1, 1.4, 1.6, 1.9, 2.3, 2.5], np.float32)
     weights: Array = np.hypot(one_way[:, None], one_way).ravel()
     return weights
 
@@ -32,6 +32,14 @@ class Places:
     places: Array
     """int32, shape (nodes, kept)."""
     masses: Array
+
+    @classmethod
+    def concat(cls, parts: Sequence["Places"]) -> Self:
+        places, masses = zip(*((part.places, part.masses) for part in parts), strict=True)
+        return cls(np.concatenate(places), np.concatenate(masses))
+
+    def take(self, rows: Array) -> "Places":
+        return Places(self.places[rows], self.masses[rows])
 
     def dense(self, place_count: int) -> Array:
         """The mass of every place, shape (nodes, places)."""
@@ -79,13 +87,19 @@ class Graph:
 
     @cached_property
     def degrees(self) -> Array:
-        return np.diff(self.kinds.indptr)
+        degrees: Array = np.diff(self.kinds.indptr)
+        return degrees
 
     @cached_property
     def relays(self) -> Array:
         """An account that one user alone mentioned could only hand back what it was given."""
         relays: Array = self.degrees > ~self.is_user
         return relays
+
+    @cached_property
+    def relay_rows(self) -> Array:
+        """Each node's number among the relays, or -1."""
+        return np.where(self.relays, np.cumsum(self.relays) - 1, -1).astype(np.int32)
 
     @cached_property
     def scales(self) -> Array:
@@ -104,10 +118,10 @@ class Graph:
         stand_ins[leaves] = leaves[first][same]
         return stand_ins
 
-    def blocks(self, nodes: Array, most_nodes: int = 100_000) -> Iterator[Array]:
-        """The nodes in runs of bounded size and with a bounded number of ties."""
-        load = np.cumsum(self.degrees[nodes] + _TIES_AT_ONCE // most_nodes, dtype=np.int64)
-        return iter(np.split(nodes, np.flatnonzero(np.diff(load // _TIES_AT_ONCE)) + 1))
+    def blocks(self, nodes: Array) -> list[Array]:
+        """The nodes in runs with a bounded number of nodes and of ties."""
+        load = np.cumsum(self.degrees[nodes] + _TIES_AT_ONCE // _NODES_AT_ONCE, dtype=np.int64)
+        return np.split(nodes, np.flatnonzero(np.diff(load // _TIES_AT_ONCE)) + 1)
 
     def passing(self, nodes: Array) -> Any:
         """A CSR matrix of how much each of the nodes takes from every relay."""
@@ -116,17 +130,19 @@ class Graph:
         weights.data *= self.scales[weights.indices]
         return weights[:, self.relays]
 
-    def offer(self, held: Places) -> Array:
-        """What each node gives its neighbours: float32 (nodes, kept, 2), a place and a mass."""
+    def offer(self, nodes: Array, held: Places) -> Array:
+        """What the nodes give their neighbours: float32 (nodes, kept, 2), a place and a mass."""
         # Side by side they share a cache line or two, and fetching those is the whole cost.
         offers = np.empty((*held.places.shape, 2), np.float32)
-        offers[..., 0] = held.places
-        np.multiply(held.masses, (self.scales * self.relays)[:, None], out=offers[..., 1])
+        offers[..., 0], offers[..., 1] = held.places, held.masses * self.scales[nodes, None]
         return offers
 
     def gather(self, nodes: Array, offers: Array, place_count: int, kept: int) -> Places:
-        """What each of the nodes takes from its neighbours, cut to the `kept` heaviest places."""
-        ties = self._bounds, self.kinds.indices, self.kinds.data
+        """What each of the nodes takes from its neighbours, cut to the `kept` heaviest places.
+
+        `offers` has a row for each relay.
+        """
+        ties = self._bounds, self.kinds.indices, self.kinds.data, self.relay_rows
         places, masses = _gather(nodes, *ties, _WEIGHTS, offers, place_count, kept)
         return Places(places, masses * self.scales[nodes, None])
 
@@ -145,6 +161,7 @@ def _gather(
     bounds: Array,
     neighbours: Array,
     kinds: Array,
+    rows: Array,
     weights: Array,
     held: Array,
     count: int,
@@ -157,7 +174,9 @@ def _gather(
     for i in range(len(nodes)):
         found = 0
         for tie in range(bounds[nodes[i]], bounds[nodes[i] + 1]):
-            neighbour, weight = neighbours[tie], weights[kinds[tie]]
+            neighbour, weight = rows[neighbours[tie]], weights[kinds[tie]]
+            if neighbour < 0:
+                continue
             for j in range(held.shape[1]):
                 place, mass = np.uint32(held[neighbour, j, 0]), held[neighbour, j, 1]
                 touched[found] = place
