@@ -68,6 +68,8 @@ def read_answers(path: FilePath) -> pl.DataFrame:
             frame = pl.DataFrame([feature["properties"] for feature in features], ANSWER_SCHEMA)
         elif kind == "json":
             frame = pl.read_ndjson(data, schema=ANSWER_SCHEMA)
+            if data:  # Missing keys would pass for nulls.
+                frame = frame.select(*msgspec.json.decode(data.partition(b"\n")[0]))
         else:
             frame = pl.read_csv(data, infer_schema=False)
             frame = frame.with_columns(read_id_cells(frame["user_id"]))

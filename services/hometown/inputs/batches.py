@@ -18,7 +18,8 @@ from hometown.inputs.delimited import Batch, read_delimited
 from hometown.inputs.faults import UnreadableError
 from hometown.inputs.files import BATCH_ROWS, Format
 from hometown.inputs.json_files import read_json_values
-from hometown.inputs.records import keys_of, parse_json, text_column
+from hometown.inputs.records import keys_of, parse_json
+from hometown.inputs.values import column_of
 
 _AVRO_BATCH_ROWS = 20_000
 
@@ -73,9 +74,12 @@ def _fields(schema: pl.Schema, layout: Layout, where: str) -> list[pl.Expr]:
     for field, position in layout.require(names, where).items():
         column, kind = pl.nth(position).alias(field), schema[names[position]]
         is_list = field == "mentions" and isinstance(kind, pl.List) and not kind.inner.is_nested()
-        if (kind.is_nested() and not is_list) or kind == pl.Object:
+        is_time = field == "timestamp" and kind in (pl.Date, pl.Datetime)
+        is_text = kind in (pl.String, pl.Categorical, pl.Enum, pl.Binary, pl.Null, pl.Decimal)
+        if not (is_list or is_time or is_text or kind.is_numeric() or kind == pl.Boolean):
             raise InputError(f"{where}: column {names[position]!r} holds {kind}, not plain values.")
-        is_text = kind in (pl.Categorical, pl.Enum, pl.Binary, pl.Null, pl.Decimal)
+        if names[position] == "time_ms" and kind.is_integer():
+            column = column.cast(pl.Datetime("ms"))
         fields.append(column.cast(pl.String) if is_text else column)
     return fields
 
@@ -93,5 +97,5 @@ def _from_records(where: str, values: list[Any], numbers: Array, layout: Layout)
         kept.append(number)
         for name, column in columns.items():
             column.append(record[keys[name]])
-    fields = pl.DataFrame({name: text_column(column) for name, column in columns.items()})
+    fields = pl.DataFrame({name: column_of(column) for name, column in columns.items()})
     return Batch(where, fields, np.array(kept, np.int64), faults)

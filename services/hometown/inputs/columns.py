@@ -19,6 +19,8 @@ class Layout:
 
     required: Mapping[str, str]
     optional: Mapping[str, str] = field(default_factory=dict)
+    is_edge_list: bool = False
+    """Edge lists have conventions of their own: comment lines, and often no header."""
     chosen: Mapping[str, str] = field(default_factory=dict)
     """Columns that the user has named."""
 
@@ -64,7 +66,7 @@ _LONGITUDE = "lon lng long geo_lon geo_lng geo_long"
 POSTS = Layout(
     {
         "user_id": f"user_id_str {_USER}",
-        "timestamp": "time_ms timestamp_ms created_at created_utc posted_at datetime date time",
+        "timestamp": "time_ms timestamp_ms created_at created_utc posted_at datetime time date",
         "text": "full_text tweet_text content tweet body message post",
     },
     {
@@ -81,6 +83,7 @@ EDGES = Layout(
     {
         "follower": "follower_id source source_id src from from_id user_id user",
         "followee": "followee_id followed following target target_id dst to to_id friend_id friend",
-    }
+    },
+    is_edge_list=True,
 )
 USERS = Layout({"user_id": f"{_USER} id"})

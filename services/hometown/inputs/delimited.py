@@ -15,8 +15,8 @@ import polars as pl
 from hometown.arrays import Array
 from hometown.core import limits
 from hometown.errors import InputError
-from hometown.inputs.cells import read_id_cells
-from hometown.inputs.columns import EDGES, Layout
+from hometown.inputs.cells import read_id_cells, read_time_cells
+from hometown.inputs.columns import Layout
 from hometown.inputs.faults import Fault
 from hometown.inputs.files import decode_text, read_block
 
@@ -45,6 +45,7 @@ class _Shape:
     width: int
     found: dict[str, int]
     lines_before_rows: int
+    comment_marks: tuple[str, ...]
 
 
 def read_delimited(stream: BufferedReader, path: Path, layout: Layout) -> Iterator[Batch]:
@@ -60,13 +61,15 @@ def read_delimited(stream: BufferedReader, path: Path, layout: Layout) -> Iterat
             cells, numbers, faults, line_count = _split_quoted(
                 block, stream, shape, path, first_line
             )
-        wanted = _holds_data(cells, has_comments=layout is EDGES)
+        wanted = _holds_data(cells, shape.comment_marks)
         columns = {name: cells.to_series(position) for name, position in shape.found.items()}
         fields = pl.DataFrame(
             {n: read_id_cells(c) if n in _ID_FIELDS else c for n, c in columns.items()}
         )
         if not wanted.all():
             fields, numbers = fields.filter(wanted), numbers[wanted]
+        if "timestamp" in fields:
+            fields = fields.with_columns(read_time_cells(fields["timestamp"], path))
         yield Batch(f"{path}, line", fields, numbers + first_line, faults)
         block, first_line = b"", first_line + line_count
 
@@ -83,15 +86,16 @@ def _cells(line: str, separator: str) -> list[str]:
 
 def _find_header(head: list[str], layout: Layout) -> _Shape | None:
     """The first line that names the required columns. Titles and notes may stand above it."""
+    comment_marks = _COMMENT_MARKS if layout.is_edge_list else ()
     for number, line in enumerate(head, 1):
-        if layout is EDGES and line.startswith(_COMMENT_MARKS):
+        if line.startswith(comment_marks):
             continue
         for separator in _SEPARATORS:
             names = _cells(line, separator)
             # Only a line of nothing but names is split at spaces, or any title could be a header.
             is_prose = separator == " " and len(layout.find(names)) < len(names)
             if not layout.missing(names) and not is_prose:
-                return _Shape(separator, len(names), layout.find(names), number)
+                return _Shape(separator, len(names), layout.find(names), number, comment_marks)
     return None
 
 
@@ -102,17 +106,18 @@ def _shape_without_header(head: list[str], path: Path, layout: Layout) -> _Shape
         raise InputError(f"{path}: the file is empty.")
     separator = next((mark for mark in _SEPARATORS if mark in filled[-1].strip()), ",")
     widest = max((_cells(line, separator) for line in filled), key=len)
-    if layout is not EDGES or len(widest) < len(layout.required):
-        layout.require(widest, str(path))
+    first = _cells(filled[0], separator)
+    if not layout.is_edge_list or len(widest) < len(layout.required) or layout.find(first):
+        layout.require(first if len(first) > 1 else widest, str(path))
     found = {name: position for position, name in enumerate(layout.required)}
-    return _Shape(separator, len(widest), found, 0)
+    return _Shape(separator, len(widest), found, 0, _COMMENT_MARKS)
 
 
 def _split_plain(block: bytes, shape: _Shape) -> pl.DataFrame | None:
     """A row for each line, at many times the speed, if the block has no quote or irregularity."""
     if b'"' in block or (b"\r" in block and block.count(b"\r") != block.count(b"\r\n")):
         return None
-    if f"{shape.separator} ".encode() in block and shape.separator == " ":
+    if shape.separator == " " and b"  " in block:
         return None
     # A full first line tells polars how wide the table is, even if the block begins with a blank.
     header = shape.separator.join(map(str, range(shape.width))).encode()
@@ -142,7 +147,7 @@ def _split_quoted(
                 f"{path}, line {first_line + number}: a quotation mark is out of place ({error}). "
                 "Put quotes round the cell and double those within it."
             ) from error
-        if any(row[shape.width :]) and not row[0].startswith(_COMMENT_MARKS):
+        if any(row[shape.width :]) and not row[0].startswith(shape.comment_marks):
             detail = f"{len(row)} cells for {shape.width} columns. Is a separator unquoted?"
             faults.append((first_line + number, "bad_row", detail))
         else:
@@ -160,8 +165,8 @@ def _split_quoted(
     )
 
 
-def _holds_data(cells: pl.DataFrame, *, has_comments: bool) -> Array:
+def _holds_data(cells: pl.DataFrame, comment_marks: tuple[str, ...]) -> Array:
     filled = pl.any_horizontal(pl.all().str.contains(r"\S").fill_null(False))
-    if has_comments:
-        filled &= ~pl.first().str.contains("^[#%]").fill_null(False)
+    for mark in comment_marks:
+        filled &= ~pl.first().str.starts_with(mark).fill_null(False)
     return cells.select(filled).to_series().to_numpy()

@@ -2,7 +2,7 @@
 
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from itertools import chain
 from typing import Any
@@ -17,7 +17,7 @@ from hometown.inputs.decoded import Decoded, check_posts
 from hometown.inputs.faults import UnreadableError
 from hometown.inputs.platforms import read_platform
 from hometown.inputs.post import OTHER_NOTICE, Items, Post
-from hometown.inputs.values import LARGEST_EXACT_FLOAT, lists_of
+from hometown.inputs.values import column_of, lists_of
 
 _MOST_EXTRA_KEYS = 64
 _PYTHON_NAN = re.compile(rb'(?<!\\)": ?NaN')
@@ -50,7 +50,9 @@ class RecordReader:
             return flat
         return Decoded.merge([flat, self.read_records(others, positions[other_rows], parse_json)])
 
-    def read_records(self, values: Iterable[Any], positions: Array, parse: Any) -> Decoded:
+    def read_records(
+        self, values: Iterable[Any], positions: Array, parse: Callable[[Any], Any]
+    ) -> Decoded:
         """Read what `parse` makes of each value. It may raise `UnreadableError`."""
         rest = Decoded()
         posts, post_positions = [], []
@@ -110,23 +112,10 @@ def parse_json(value: bytes) -> Any:
         raise UnreadableError("bad_json", error) from error
 
 
-def text_column(values: list[Any]) -> pl.Series:
-    """Python values of any mixture of types, as strings."""
-    try:
-        return pl.Series(values, dtype=pl.String)
-    except TypeError:
-        return pl.Series([_as_text(value) for value in values], dtype=pl.String)
-
-
-def _as_text(value: Any) -> str | None:
-    if isinstance(value, float) and value.is_integer() and abs(value) < LARGEST_EXACT_FLOAT:
-        return str(int(value))
-    return None if value is None else str(value)
-
-
-def _flat_decoder(layout: Layout, extra_keys: Iterable[str]) -> Any:
+def _flat_decoder(layout: Layout, extra_keys: Iterable[str]) -> Callable[[bytes], Any]:
     """A decoder that takes only the keys whose meaning is settled, and refuses the rest."""
     extras = {f"extra_{number}": key for number, key in enumerate(extra_keys)}
+    # A key that the user gives to one field is no longer the key of the field of that name.
     displaced = {key: f"unused {key}" for key in layout.chosen.values()}
     fields = [
         (field.name, field.type) if field.required else (field.name, field.type, None)
@@ -180,25 +169,18 @@ def _check(posts: Sequence[Post], positions: Array) -> Decoded:
     if not posts:
         return Decoded()
     fields = {
-        "user_id": text_column([post.user_id for post in posts]),
-        "timestamp": text_column([post.timestamp for post in posts]),
-        "text": text_column([post.text for post in posts]),
-        "id": text_column([post.id for post in posts]),
-        "latitude": _typed_column([post.latitude for post in posts], pl.Float64),
-        "longitude": _typed_column([post.longitude for post in posts], pl.Float64),
-        "profile_location": text_column([post.profile_location for post in posts]),
-        "is_repost": _typed_column([post.is_repost for post in posts], pl.Boolean),
+        "user_id": column_of([post.user_id for post in posts]),
+        "timestamp": column_of([post.timestamp for post in posts]),
+        "text": column_of([post.text for post in posts]),
+        "id": column_of([post.id for post in posts]),
+        "latitude": column_of([post.latitude for post in posts], float),
+        "longitude": column_of([post.longitude for post in posts], float),
+        "profile_location": column_of([post.profile_location for post in posts]),
+        "is_repost": column_of([post.is_repost for post in posts], bool),
     }
     mentions = [post.mentions for post in posts]
     if mentions.count(None) < len(mentions):
         lengths = np.array([-1 if names is None else len(names) for names in mentions])
-        names = text_column(list(chain.from_iterable(filter(None, mentions))))
+        names = column_of(list(chain.from_iterable(filter(None, mentions))))
         fields["mentions"] = lists_of(names, lengths)
     return check_posts(pl.DataFrame(fields), positions)
-
-
-def _typed_column(values: list[Any], usual: type[pl.DataType]) -> pl.Series:
-    try:
-        return pl.Series(values, dtype=usual)
-    except TypeError:
-        return text_column(values)

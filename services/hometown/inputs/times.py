@@ -5,6 +5,8 @@ import polars as pl
 from hometown.inputs.faults import RowFaults
 
 _YEAR_1_MS, _YEAR_10000_MS = -62_135_596_800_000, 253_402_300_800_000
+# Without this check, the parser would take the 22 of 22-04-01 for the year 22.
+_YEAR_FIRST = r"^[0-9]{4}-"
 _NUMBER = r"^-?[0-9]{1,19}(?:[.,][0-9]+)?$"
 
 # Applied in order, these bring most numeric spellings to `2024-03-31 18:05:00`.
@@ -29,13 +31,14 @@ _CLOCKS = [
     " %I:%M %p",
     "",
 ]
+_LONGEST_BYTES = 64
 _TWITTER = "%a %b %d %H:%M:%S %z %Y"
 
 
 def parse_times(values: pl.Series, faults: RowFaults) -> pl.Series:
     """Milliseconds since 1970. A time with no zone is UTC."""
     if values.dtype in (pl.Datetime, pl.Date):
-        time_ms = values.dt.epoch("ms")
+        time_ms = values = values.dt.epoch("ms")
     elif values.dtype.is_numeric():
         time_ms = _from_epoch(values)
     else:
@@ -65,8 +68,9 @@ def _from_epoch(numbers: pl.Series) -> pl.Series:
 
 
 def _from_text(texts: pl.Series) -> pl.Series:
-    time_ms = _by_format(texts, "%+", r"^[0-9]{4}-")
-    for read in (_from_digits, _from_twitter, _from_other_spellings):
+    """The commonest spellings are tried first, and each only on the texts that are left."""
+    time_ms = _by_spellings(_only(texts, texts.str.contains(_YEAR_FIRST)), "%+")
+    for read in (_from_digits, _from_usual_spellings, _from_other_spellings):
         if time_ms.null_count() == texts.null_count():
             break
         unread = time_ms.is_null().arg_true()
@@ -84,28 +88,32 @@ def _from_digits(texts: pl.Series) -> pl.Series:
     return _from_epoch(whole).fill_null(_from_epoch(fractional))
 
 
-def _from_twitter(texts: pl.Series) -> pl.Series:
-    return _by_format(texts, _TWITTER, r" [0-9]{4}$")
+def _from_usual_spellings(texts: pl.Series) -> pl.Series:
+    texts = _only(texts, texts.str.contains(rf"{_YEAR_FIRST}| [0-9]{{4}}$"))
+    return _by_spellings(texts, "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f", _TWITTER)
 
 
 def _from_other_spellings(texts: pl.Series) -> pl.Series:
+    texts = _only(texts, texts.str.len_bytes() <= _LONGEST_BYTES)
     text = pl.col("text")
     for pattern, replacement in _RESPELLINGS:
         text = text.str.replace(pattern, replacement)
     texts = pl.DataFrame({"text": texts}).select(text).to_series()
-    # The parser would take the 22 of 22-04-01 for the year 22.
-    texts = _only(texts, texts.str.contains(r"^[0-9]{4}-|[A-Za-z].*[ -][0-9]{4}(?: |$)"))
-    time_ms = pl.Series(dtype=pl.Int64).clear(len(texts))
-    for spelling in (day + clock for day in _DAYS for clock in _CLOCKS):
-        if time_ms.null_count() == texts.null_count():
-            break
-        time_ms = time_ms.fill_null(_by_format(_only(texts, time_ms.is_null()), spelling, ""))
-    return time_ms
+    texts = _only(texts, texts.str.contains(rf"{_YEAR_FIRST}|[A-Za-z]{{3}}.*[ -][0-9]{{4}}(?: |$)"))
+    if not texts.count():
+        return texts.cast(pl.Int64)
+    spellings = [day + clock for day in _DAYS for clock in _CLOCKS]
+    return _by_spellings(texts, *spellings)
 
 
-def _by_format(texts: pl.Series, spelling: str, shape: str) -> pl.Series:
-    texts = _only(texts, texts.str.contains(shape))
-    return texts.str.to_datetime(spelling, time_unit="ms", strict=False, cache=False).dt.epoch("ms")
+def _by_spellings(texts: pl.Series, *spellings: str) -> pl.Series:
+    readings = [
+        pl.first()
+        .str.to_datetime(spelling, time_unit="ms", strict=False, cache=False)
+        .dt.epoch("ms")
+        for spelling in spellings
+    ]
+    return texts.to_frame().select(pl.coalesce(readings)).to_series()
 
 
 def _only(texts: pl.Series, wanted: pl.Series) -> pl.Series:

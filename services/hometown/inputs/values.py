@@ -1,23 +1,38 @@
 """Columns of ids, coordinates, flags and mentions, from whatever type they arrive in."""
 
+from types import NoneType
+from typing import Any
+
 import polars as pl
 
 from hometown.arrays import Array, bounds_of
 from hometown.core import limits
 from hometown.inputs.faults import RowFaults
 
-LARGEST_EXACT_FLOAT = 2.0**53
+_LARGEST_EXACT_FLOAT = 2.0**53
 _MANGLED_ID = r"^(?:[0-9](?:[.,][0-9]+[eE]\+?|[eE]\+)[0-9]{1,2}|[0-9]{17,}[.,]0+)$"
 _NO_VALUE = ["", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "-"]
 _TRUE = ["true", "t", "yes", "y", "1", "1.0"]
 _FALSE = ["false", "f", "no", "n", "0", "0.0", *_NO_VALUE]
 
 
+def column_of(values: list[Any], usual: type = str) -> pl.Series:
+    """Python values as a column of their usual type or, if any has another, of strings."""
+    if set(map(type, values)) <= {usual, NoneType}:
+        return pl.Series(values, dtype=usual)
+    return pl.Series([v if v is None else str(_whole(v)) for v in values], dtype=pl.String)
+
+
+def _whole(value: Any) -> Any:
+    is_whole = isinstance(value, float) and value.is_integer()
+    return int(value) if is_whole and abs(value) < _LARGEST_EXACT_FLOAT else value
+
+
 def as_text(values: pl.Series) -> pl.Series:
     """Any column as strings. Tables with blanks turn integers into floats; this undoes it."""
     if not values.dtype.is_float():
         return values.cast(pl.String)
-    exact_below = 2.0**24 if values.dtype == pl.Float32 else LARGEST_EXACT_FLOAT
+    exact_below = 2.0**24 if values.dtype == pl.Float32 else _LARGEST_EXACT_FLOAT
     values = values.fill_nan(None)
     whole = (values.abs() < exact_below) & (values == values.floor())
     digits = values.cast(pl.Int64, strict=False).cast(pl.String)

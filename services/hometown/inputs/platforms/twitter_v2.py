@@ -91,10 +91,8 @@ def _posts(page: _Page) -> Items:
     for tweet in page.data if isinstance(page.data, list) else [page.data]:
         content = tweet.note_tweet or tweet
         author = tweet.author or users.get(tweet.author_id)
-        mentions = content.entities and [
-            user.id or ids.get(user.username.lower()) or user.username
-            for user in content.entities.mentions
-        ]
+        mentioned = content.entities.mentions if content.entities else []
+        mentions = [u.id or ids.get(u.username.lower()) or u.username for u in mentioned]
         latitude, longitude = _geotag(tweet.geo, places) if tweet.geo else NOWHERE
         posts.append(
             Post(
@@ -106,7 +104,7 @@ def _posts(page: _Page) -> Items:
                 longitude,
                 author.location if author else None,
                 any(other.type == "retweeted" for other in tweet.referenced_tweets or ()),
-                mentions,
+                mentions if content.entities else None,
             )
         )
     return posts
