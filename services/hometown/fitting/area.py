@@ -10,7 +10,7 @@ from hometown.methods.area import OUTSIDE, Area
 from hometown.methods.decision import closeness
 from hometown.model.parameters import Parameters
 
-_COUNTS = (25, 50, 100, 200)
+_COUNTS = (50, 100, 200)
 _AFFORDABLE_LOSS = 0.06
 """Each region costs every user memory and time, so fewer are worth this share of closeness."""
 _SPOTS = 6

@@ -49,6 +49,11 @@ class Study:
     def held_out(self) -> Array:
         return np.concatenate(self.folds)
 
+    @property
+    def shown_share(self) -> float:
+        """The share of the labels that a fold's tables are made from."""
+        return 1 - len(self.folds[0]) / len(self.towns)
+
     def known(self, values: Array, hidden: Array, unknown: float = -1) -> Array:
         """The labelled users' values on all nodes, but for the hidden users."""
         shape = (len(self.network.graph), *values.shape[1:])

@@ -5,7 +5,7 @@ import numpy as np
 from hometown.arrays import Array
 from hometown.fitting.study import Study
 from hometown.methods.area import Area
-from hometown.methods.diffusion import spread_places, spread_vectors
+from hometown.methods.diffusion import in_parallel, spread_places, spread_vectors
 from hometown.methods.graph import Graph, Places
 from hometown.methods.ties import ANCHORS
 
@@ -19,8 +19,7 @@ USUAL_ACCOUNT_MIX = (0.5, 0.3, 0.3, 0.3, 0.0, 0.0)
 
 
 class Spread:
-    """Masses are judged against the share of nodes whose home is known, so that folds and the
-    final run, which knows more homes, give like signals.
+    """Masses are judged against `unit`: the share of relays whose home is known.
 
     `word_scores` are those of the graph's first nodes, and stand in for their unknown homes.
     """
@@ -38,9 +37,10 @@ class Spread:
         self._towns = spread_places(graph, towns, self._town_count, _TOWNS_KEPT, _TOWN_ROUNDS)[-1]
         self._blurs = [study.area.blur(reach) for reach in _REACHES_KM]
         relays = np.flatnonzero(graph.relays)
-        self._unit = np.float32(
-            (np.count_nonzero(self._homes[relays] >= 0) + 1) / (len(relays) + 1)
-        )
+        # The same for the final run as for the folds, so that its extra homes count as more evidence.
+        known = np.count_nonzero(graph.relays[: len(study.towns)]) * study.shown_share
+        self._unit = np.float32((known + 1) / (len(relays) + 1))
+        self._shares, self._landmarks = self._as_landmarks(self._regions[-1])
         self._words = None
         if word_scores is not None:
             speaks = (self._homes[relays] < 0) & graph.is_user[relays]
@@ -55,6 +55,7 @@ class Spread:
         nothing has reached.
         """
         direct, near, far = (self._arrived(nodes, offers) for offers in self._regions)
+        shares, landmarks = (self._arrived(nodes, each) for each in (self._shares, self._landmarks))
         towns = self.graph.gather(nodes, self._towns, self._town_count, 2 * _TOWNS_KEPT)
         words, best_town, unit = self._words_at(nodes), self._best_town(towns), self._unit
         (city, city_prior), (state, state_prior), (wide, wide_prior) = self._blurs
@@ -62,6 +63,7 @@ class Spread:
         far_city, far_state, near_state = far @ city, far @ state, near @ state
         far_share = (far_state + unit * state_prior) / (far_total + unit)
         near_share = (near_state + unit / 5 * state_prior) / (near_total + unit / 5)
+        landmarks = landmarks @ state
         lift = np.log1p(far_city / (8 * unit * city_prior))
         # The constants only bring each signal to about the same size.
         signals = [
@@ -76,6 +78,10 @@ class Spread:
             (far @ wide - far_total * wide_prior) / (far_total + unit),
             (far_city - far_total * city_prior) / (far_total + unit) / (4 * np.sqrt(city_prior)),
             (near_share - state_prior) / (4 * np.sqrt(state_prior)),
+            np.log1p(shares @ city / city_prior),
+            np.log1p(shares @ state / state_prior),
+            np.log1p(landmarks / state_prior),
+            2 * np.sqrt(landmarks),
             np.sqrt(direct),
             np.sqrt(best_town),
             words,
@@ -110,6 +116,21 @@ class Spread:
                 self._words_at(nodes) * scale,
             ]
         )
+
+    def _as_landmarks(self, offers: Array) -> tuple[Array, Array]:
+        """Offers in which every relay has one vote; and the same, as far as it is concentrated."""
+        shares, landmarks = offers.copy(), offers.copy()
+        state, _ = self._blurs[1]
+
+        def fill(rows: Array) -> None:
+            places, masses = offers[rows, :, 0].astype(np.int32), offers[rows, :, 1]
+            votes = masses / (masses.sum(1, keepdims=True) + self._unit)
+            pooled = Places(places, votes).dense(len(self._area)) @ state
+            shares[rows, :, 1] = votes
+            landmarks[rows, :, 1] = votes * np.take_along_axis(pooled, places, 1)
+
+        in_parallel(fill, np.array_split(np.arange(len(offers)), len(offers) // 4096 + 1))
+        return shares, landmarks
 
     def _arrived(self, nodes: Array, offers: Array) -> Array:
         count = len(self._area)

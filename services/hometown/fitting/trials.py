@@ -13,13 +13,15 @@ from hometown.geo.distance import NEAR_KM, arc_km
 from hometown.geo.gazetteer import NO_TOWN
 from hometown.methods.decision import RADIUS_SHARE, Calibration, Decider, log_odds
 from hometown.methods.estimator import Answers, Estimator
-from hometown.methods.fusion import Clues, Fusion
+from hometown.methods.fusion import SITUATIONS, Clues, Fusion
 from hometown.methods.softmax import fit_weights
 from hometown.methods.ties import Ties
 from hometown.model.model import Expected
 
 _GAIN_FIRMNESS = 10.0
 _CALIBRATION_FIRMNESS = 5.0
+_FEWEST_FOR_A_QUANTILE, _LEAST_RADIUS_SCALE = 50, 0.25
+_NO_OFFSET = np.zeros(1, np.float32)
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ def fit_fusion(study: Study, trials: Trials) -> Fusion:
         ]
     )
     truth = np.tile(study.regions[study.held_out], len(clues))
-    gains = fit_weights(signals, truth, np.zeros(1, np.float32), usual, _GAIN_FIRMNESS)
+    gains = fit_weights(signals, truth, _NO_OFFSET, usual, _GAIN_FIRMNESS)
     gains[2:] = np.maximum(gains[2:], 0)
     gains[1] = max(gains[1], -gains[2:5].min())
 
@@ -98,20 +100,28 @@ def calibrate(study: Study, trials: Trials, fusion: Fusion) -> tuple[Calibration
         new_user_accuracy=float(np.mean(errors[:2][-1] <= NEAR_KM)),
         largest_region_accuracy=float(np.mean(_errors_km(study, largest) <= NEAR_KM)),
     )
-    return _calibration(Answers.concat(answers), np.concatenate(errors)), expected
+    situations = np.concatenate([trial.clues().situations() for trial in trials.all()])
+    return _calibration(Answers.concat(answers), np.concatenate(errors), situations), expected
 
 
-def _calibration(answers: Answers, errors_km: Array) -> Calibration:
+def _calibration(answers: Answers, errors_km: Array, situations: Array) -> Calibration:
     answered = np.isfinite(errors_km)
-    if not answered.any():
-        return Calibration()
+    errors_km, is_in = errors_km[answered], situations[answered] == np.arange(SITUATIONS)[:, None]
     # Logistic regression is a softmax over two outcomes, wrong and right.
-    signals = np.zeros((2, answered.sum(), 2), np.float32)
-    signals[0, :, 1], signals[1, :, 1] = log_odds(answers.confidence[answered]), 1
-    is_right = (errors_km[answered] <= NEAR_KM).astype(np.int64)
-    slope, shift = fit_weights(signals, is_right, signals[0, 0] * 0, (1, 0), _CALIBRATION_FIRMNESS)
-    scale = np.quantile(errors_km[answered] / answers.radius_km[answered], RADIUS_SHARE)
-    return Calibration(max(float(slope), 0.0), float(shift), max(float(scale), 0.25))
+    signals = np.zeros((1 + SITUATIONS, len(errors_km), 2), np.float32)
+    signals[0, :, 1], signals[1:, :, 1] = log_odds(answers.confidence[answered]), is_in
+    is_right, usual = (errors_km <= NEAR_KM).astype(np.int64), (1, *[0] * SITUATIONS)
+    slope, *shifts = fit_weights(
+        signals, is_right, _NO_OFFSET, usual, _CALIBRATION_FIRMNESS
+    ).tolist()
+    overshoots = errors_km / answers.radius_km[answered]
+    scales = [
+        max(float(np.quantile(overshoots[its], RADIUS_SHARE)), _LEAST_RADIUS_SCALE)
+        if its.sum() >= _FEWEST_FOR_A_QUANTILE
+        else 1.0
+        for its in is_in
+    ]
+    return Calibration(max(slope, 0.0), tuple(shifts), tuple(scales))
 
 
 def _errors_km(study: Study, towns: Array) -> Array:

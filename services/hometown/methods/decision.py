@@ -10,6 +10,7 @@ from hometown.arrays import Array, kernel
 from hometown.geo.distance import EARTH_RADIUS_KM, NEAR_KM
 from hometown.geo.gazetteer import Gazetteer
 from hometown.methods.area import Area
+from hometown.methods.fusion import SITUATIONS
 from hometown.methods.ties import Ties
 
 RADIUS_SHARE = 0.8
@@ -35,11 +36,13 @@ class Calibration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Corrections that make the belief's own figures hold for held-out users."""
 
     slope: float = 1.0
-    shift: float = 0.0
-    radius_scale: float = 1.0
+    shifts: tuple[float, ...] = (0.0,) * SITUATIONS
+    """Added to the log odds, in each of `Clues.situations`."""
+    radius_scales: tuple[float, ...] = (1.0,) * SITUATIONS
 
-    def confidence(self, chance: Array) -> Array:
-        confidence: Array = 1 / (1 + np.exp(-self.slope * log_odds(chance) - self.shift))
+    def confidence(self, chance: Array, situations: Array) -> Array:
+        corrected = self.slope * log_odds(chance) + np.take(self.shifts, situations)
+        confidence: Array = 1 / (1 + np.exp(-corrected))
         return confidence
 
 

@@ -51,12 +51,13 @@ class Estimator:
         sources = sources_of(clues)
         if is_counted and "olim" in clues.methods:
             sources[sources == 0] = 1 << Source.PRIOR
-        local = self.fusion.chance_local(clues)
-        radius_km = np.minimum(radius_km * self.calibration.radius_scale, _ANYWHERE_KM)
+        local, situations = self.fusion.chance_local(clues), clues.situations()
+        radius_km *= np.take(self.calibration.radius_scales, situations)
         is_answered = sources > 0
         return Answers(
             np.where(is_answered, town, NO_TOWN).astype(np.int32),
-            is_answered * local * self.calibration.confidence(chance),
-            is_answered * np.where(local < RADIUS_SHARE, _ANYWHERE_KM, radius_km),
+            is_answered * local * self.calibration.confidence(chance, situations),
+            is_answered
+            * np.where(local < RADIUS_SHARE, _ANYWHERE_KM, np.minimum(radius_km, _ANYWHERE_KM)),
             sources,
         )

@@ -51,6 +51,7 @@ _REPEATS_FROM = {
 """A user's tokens are not independent. Past the first count their sum grows as the square root of
 their number, and past the second it stops growing."""
 _CEILING_NATS = {Channel.SL_WORDS: 4.0, Channel.MENTIONS: 8.0}
+SITUATIONS = 3
 WORD_KNOTS = (3.0, 50.0, 800.0)
 MENTION_KNOTS = (1.0, 4.0, 16.0)
 _MEAN_STAY_MS = 1000 * DAY_MS
@@ -96,6 +97,10 @@ class Clues:
         tally: Array = self.evidence[:, channel, FOUND] * (channel in self.channels())
         return tally
 
+    def situations(self) -> Array:
+        """For each user, 2 with live mentions, else 1 with words, else 0."""
+        return np.where(self.found(Channel.MENTIONS) > 0, 2, self.found(Channel.SL_WORDS) > 0)
+
 
 class Fusion(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A softmax of the log prior and each source's log-likelihood ratios, times a gain."""
@@ -105,7 +110,7 @@ class Fusion(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """At each of `WORD_KNOTS` words; in between, interpolated."""
     mentions: tuple[float, ...] = (1.0, 1.0, 1.0)
     ties: tuple[float, ...] = (1.0, 1.0, 1.0)
-    """Alone, beside words, and beside live mentions."""
+    """In each of `Clues.situations`."""
     words_beside_ties: float = 0.0
     """Added to the gain of the words of a user whose ties say much the same."""
     known_share: float = 0.0
@@ -127,7 +132,7 @@ class Fusion(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             if gain.any():
                 vectors = clues.vectors(channel)
                 scores += _in_nats(vectors, gain * restraint(channel, vectors, found))
-        gain = np.select([mentions > 0, words > 0], self.ties[:0:-1], self.ties[0]) * has_ties
+        gain = np.take(self.ties, clues.situations()) * has_ties
         if gain.any():
             scores += _unless_moved(_in_nats(clues.ties, gain), clues.ties_age_ms * has_ties, area)
         return scores

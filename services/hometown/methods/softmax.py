@@ -28,7 +28,7 @@ def fit_weights(
     start = np.asarray(usual, np.float64)
     precision = np.broadcast_to(np.asarray(firmness, np.float64), start.shape)
     users = np.arange(len(truth))
-    flat = signals.reshape(len(signals), -1)
+    flat = signals.reshape(len(signals), signals[0].size)
     observed = signals[:, users, truth].sum(1, dtype=np.float64)
 
     def evaluate(weights: Array) -> tuple[Array, float]:
