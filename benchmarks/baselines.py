@@ -16,7 +16,8 @@ from benchmarks import baselines_text as text
 from benchmarks.datasets import DataSet
 from hometown.arrays import Array, KeyIndex, Ragged
 from hometown.evaluation.holdout import Split
-from hometown.geo.distance import arc_km, unit_vectors
+from hometown.geo.distance import arc_km, coordinates, unit_vectors
+from hometown.methods.landmarks import LandmarkSettings, locate_by_landmarks
 from hometown.text.hashing import user_keys
 
 _LEAST_USERS_A_WORD = 5
@@ -147,6 +148,10 @@ def _trials(
 
 def _among_friends(name: str, ties: Any, homes: Array) -> Iterator[_Trial]:
     yield "medoid of friends", name, graph.medoid_of_friends(ties, homes)
+    for dispersion in ("mean", "median"):
+        settings = LandmarkSettings(dispersion=dispersion, min_density=0)
+        degrees, _ = locate_by_landmarks(ties, np.column_stack(coordinates(homes)), settings)
+        yield "LMM, no threshold", f"{name}, {dispersion} dispersion", unit_vectors(*degrees.T)
     for rounds in (2, 4, 6):
         yield "Jurgens", f"{name}, {rounds} rounds", graph.jurgens(ties, homes, rounds)
     for offset_km, strangers in product((0.3, 10.0, 50.0), (False, True)):

@@ -15,6 +15,8 @@ from hometown.text.hashing import pair_keys
 _STRETCHES = 16
 _QUIET_RANK = 3
 """Stretches are compared with the fourth quietest, so an event may fill the other twelve."""
+_UNSEEN_USES = 0.25
+"""Added to each stretch's count: a word that most stretches lack may still be used this much."""
 _LEAST_POSTS = 100 * _STRETCHES
 _POSTS_PER_STRETCH = 200_000
 
@@ -48,8 +50,7 @@ class UsualRates:
 
         quiet = np.sort((uses + 1) / posts, axis=0)[_QUIET_RANK] * posts
         is_calm = uses <= 2 * quiet + 3 * np.sqrt(quiet)
-        # Half a use a stretch is added, since a large window tells rates apart that these cannot.
-        rates = ((uses + 0.5) * is_calm).sum(axis=0) / (posts * is_calm).sum(axis=0)
+        rates = ((uses + _UNSEEN_USES) * is_calm).sum(axis=0) / (posts * is_calm).sum(axis=0)
         return cls(words, rates.astype(np.float32))
 
     @property
