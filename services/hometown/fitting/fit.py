@@ -105,6 +105,7 @@ def fit_model(
 
 def _tie_table(study: Study, tables: Tables, fitted_at_ms: int) -> TieTable:
     ties, rows = tables.ties, tables.tie_rows
+    # A labelled user's ties would only echo their own label.
     nodes = len(study.towns) + np.flatnonzero(rows[len(study.towns) :] >= 0)
     # Ties date from the archive's end, strays apart; edges alone carry no date.
     seen_ms = fitted_at_ms if study.rows is None else int(np.quantile(study.rows.time_ms, 0.99))

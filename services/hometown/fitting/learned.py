@@ -78,11 +78,11 @@ class _Learner:
         for fold, table in zip(study.folds, self._fold_tables, strict=True):
             seeds = self.word_seeds(table)
             spread = Spread(study, graph, fold, seeds)
-            seen.append(spread.of_users(fold))
+            seen.append(spread.of_users(spread.reach(fold)))
             if len(mentions[0].values):
                 del spread
                 spread = Spread(study, graph.without_mentions_by(fold), fold, seeds)
-                unseen.append(spread.of_users(fold))
+                unseen.append(spread.of_users(spread.reach(fold)))
             sums.append([MentionSums.of(study, spread, each.take(fold)) for each in mentions])
             del spread
 

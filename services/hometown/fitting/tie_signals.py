@@ -1,5 +1,7 @@
 """What one spreading of the known homes through the graph says of any node."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from hometown.arrays import Array
@@ -18,6 +20,17 @@ _STRANGER_MASS = 0.05
 USUAL_ACCOUNT_MIX = (0.5, 0.3, 0.3, 0.3, 0.0, 0.0)
 
 
+class Reach(NamedTuple):
+    """What has come to some nodes from their neighbours: float32 (nodes, regions) each."""
+
+    nodes: Array
+    near: Array
+    """Known homes within two steps."""
+    far: Array
+    """Known homes, after all rounds."""
+    words: Array
+
+
 class Spread:
     """Masses are judged against `unit`: the share of relays whose home is known.
 
@@ -32,12 +45,12 @@ class Spread:
         self._regions = spread_places(
             graph, self._homes, len(study.area), _REGIONS_KEPT, _REGION_ROUNDS
         )
-        self._town_count = len(study.gazetteer.ids)
-        towns = study.known(study.towns, hidden)
-        self._towns = spread_places(graph, towns, self._town_count, _TOWNS_KEPT, _TOWN_ROUNDS)[-1]
+        self._home_towns, numbers = np.unique(study.towns, return_inverse=True)
+        towns, count = study.known(numbers, hidden), len(self._home_towns)
+        self._towns = spread_places(graph, towns, count, _TOWNS_KEPT, _TOWN_ROUNDS)[-1]
         self._blurs = [study.area.blur(reach) for reach in _REACHES_KM]
         relays = np.flatnonzero(graph.relays)
-        # The same for the final run as for the folds, so that its extra homes count as more evidence.
+        # The final run keeps the folds' unit, so that its extra homes count as more evidence.
         known = np.count_nonzero(graph.relays[: len(study.towns)]) * study.shown_share
         self._unit = np.float32((known + 1) / (len(relays) + 1))
         self._shares, self._landmarks = self._as_landmarks(self._regions[-1])
@@ -48,16 +61,24 @@ class Spread:
             seeds[speaks] = word_scores[relays[speaks]]
             self._words = spread_vectors(graph, seeds, _WORD_ROUNDS)
 
-    def of_users(self, nodes: Array) -> tuple[Array, Places]:
+    def reach(self, nodes: Array) -> Reach:
+        near, far = (self._arrived(nodes, offers) for offers in self._regions[1:])
+        if self._words is None:
+            return Reach(nodes, near, far, np.zeros_like(far))
+        return Reach(nodes, near, far, self.graph.passing(nodes) @ self._words)
+
+    def of_users(self, reach: Reach) -> tuple[Array, Places]:
         """Signals of each node's own home, (signals, nodes, regions), and its friends' towns.
 
         The first signal is a fair score by itself, and the last is 1. All are 0 for a node that
         nothing has reached.
         """
-        direct, near, far = (self._arrived(nodes, offers) for offers in self._regions)
+        nodes, near, far, words = reach
+        direct = self._arrived(nodes, self._regions[0])
         shares, landmarks = (self._arrived(nodes, each) for each in (self._shares, self._landmarks))
-        towns = self.graph.gather(nodes, self._towns, self._town_count, 2 * _TOWNS_KEPT)
-        words, best_town, unit = self._words_at(nodes), self._best_town(towns), self._unit
+        towns = self.graph.gather(nodes, self._towns, len(self._home_towns), 2 * _TOWNS_KEPT)
+        towns = Places(self._home_towns[towns.places], towns.masses)
+        best_town, unit = self._best_town(towns), self._unit
         (city, city_prior), (state, state_prior), (wide, wide_prior) = self._blurs
         far_total, near_total = far.sum(1, keepdims=True), near.sum(1, keepdims=True)
         far_city, far_state, near_state = far @ city, far @ state, near @ state
@@ -101,11 +122,12 @@ class Spread:
         stacked[:, ~(far.any(1) | words.any(1))] = 0
         return stacked, towns
 
-    def of_accounts(self, nodes: Array) -> Array:
+    def of_accounts(self, reach: Reach) -> Array:
         """Signals of the home of someone who mentions each node: (signals, nodes, regions)."""
+        nodes = reach.nodes
         own = self._homes[nodes, None] == np.arange(len(self._area))
         scale, unit = self.graph.scales[nodes, None], self._unit
-        near, far = ((self._arrived(nodes, offers) + own) * scale for offers in self._regions[1:])
+        near, far = (reach.near + own) * scale, (reach.far + own) * scale
         total = far.sum(1, keepdims=True)
         (city, city_prior), (state, state_prior), _ = self._blurs
         return np.stack(
@@ -113,7 +135,7 @@ class Spread:
                 *(np.log1p(far @ blur / (4 * unit * prior)) for blur, prior in self._blurs),
                 np.log1p(near @ city / (unit * city_prior)),
                 (far @ state - total * state_prior) / (total + unit) / (4 * np.sqrt(state_prior)),
-                self._words_at(nodes) * scale,
+                reach.words * scale,
             ]
         )
 
@@ -143,12 +165,6 @@ class Spread:
         regions = self._area.town_regions[towns.places[nodes, ranks]]
         np.maximum.at(best.ravel(), nodes * len(self._area) + regions, towns.masses[nodes, ranks])
         return best
-
-    def _words_at(self, nodes: Array) -> Array:
-        if self._words is None:
-            return np.zeros((len(nodes), len(self._area)), np.float32)
-        scores: Array = self.graph.passing(nodes) @ self._words
-        return scores
 
 
 def anchors(area: Area, towns: Places, belief: Array) -> tuple[Array, Array]:

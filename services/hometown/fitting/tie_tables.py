@@ -36,7 +36,7 @@ class MentionSums:
         found = np.zeros(len(mentions), np.float32)
         tied = np.flatnonzero((nodes >= 0) & (spread.graph.degrees[nodes] > 0))
         for block in np.array_split(tied, len(tied) // (16 * _NODES_AT_ONCE) + 1):
-            signals, part = spread.of_accounts(nodes[block]), counts[:, block]
+            signals, part = spread.of_accounts(spread.reach(nodes[block])), counts[:, block]
             found += part @ signals.any((0, 2)).astype(np.float32)
             for total, signal in zip(sums, signals, strict=True):
                 total += part @ signal
@@ -68,10 +68,9 @@ def score_everyone(
     vectors = np.zeros((len(nodes), len(study.area)), np.int8)
 
     def fill(rows: Array) -> None:
-        vectors[rows] = _bytes(np.tensordot(account_mix, spread.of_accounts(nodes[rows]), 1))
-        # A labelled user's ties would only echo their own label.
-        rows = rows[nodes[rows] >= len(study.towns)]
-        signals, towns = spread.of_users(nodes[rows])
+        reach = spread.reach(nodes[rows])
+        vectors[rows] = _bytes(np.tensordot(account_mix, spread.of_accounts(reach), 1))
+        signals, towns = spread.of_users(reach)
         ties.put(rows, ties_from(study.area, signals, ranker(signals), towns))
 
     in_parallel(fill, np.array_split(np.arange(len(nodes)), len(nodes) // _NODES_AT_ONCE + 1))

@@ -13,6 +13,7 @@ from hometown.arrays import Array, kernel
 # A tie's kind is a byte: these bits for what a node does, and the same, shifted, for what is done
 # to it. MENTIONS holds a level from 1 to 3, which grows with the number of periods.
 FOLLOWS, MENTIONS, _INCOMING = 0b001, 0b110, 3
+_TIES_FETCHED = 32
 _TIES_AT_ONCE, _NODES_AT_ONCE = 4_000_000, 8_000
 
 
@@ -169,26 +170,38 @@ def _gather(
 ) -> tuple[Array, Array]:
     places = np.zeros((len(nodes), kept), np.int32)
     masses = np.zeros((len(nodes), kept), np.float32)
-    sums = np.zeros(count, np.float32)
-    touched = np.zeros(count + 1, np.int32)
-    for i in range(len(nodes)):
-        found = 0
-        for tie in range(bounds[nodes[i]], bounds[nodes[i] + 1]):
-            neighbour, weight = rows[neighbours[tie]], weights[kinds[tie]]
-            if neighbour < 0:
-                continue
-            for j in range(held.shape[1]):
-                place, mass = np.uint32(held[neighbour, j, 0]), held[neighbour, j, 1]
-                touched[found] = place
-                found += (sums[place] == 0) & (mass > 0)
-                sums[place] += weight * mass
-        for j in range(found):
-            mass, at = sums[touched[j]], kept
-            sums[touched[j]] = 0
+    sums = np.zeros(count + 1, np.float32)
+    touched = np.zeros(count + 1, np.uint32)
+    for i in range(len(nodes) if len(held) else 0):
+        first, last = bounds[nodes[i]], bounds[nodes[i] + 1]
+        # Noting which places were touched costs more than it saves once most of them are.
+        notes = (last - first) * held.shape[1] < count
+        found = np.uint64(0)
+        for run in range(first, last, _TIES_FETCHED):
+            # Glancing at a run of offers first lets memory fetch them all at once.
+            glance = np.float32(0)
+            for tie in range(run, min(run + _TIES_FETCHED, last)):
+                row = max(rows[neighbours[tie]], 0)
+                glance += held[row, 0, 1] + held[row, held.shape[1] // 2, 1] + held[row, -1, 1]
+            sums[count] = glance
+            for tie in range(run, min(run + _TIES_FETCHED, last)):
+                if rows[neighbours[tie]] < 0:
+                    continue
+                offer, weight = held[rows[neighbours[tie]]], weights[kinds[tie]]
+                for j in range(len(offer)):
+                    place = np.uint32(np.int32(offer[j, 0]))
+                    if notes:
+                        touched[found] = place
+                        found += np.uint64((sums[place] == 0) & (offer[j, 1] > 0))
+                    sums[place] += weight * offer[j, 1]
+        for j in range(np.int64(found) if notes else count):
+            heavy = np.int64(touched[j]) if notes else j
+            mass, at = sums[heavy], kept
+            sums[heavy] = 0
             while at > 0 and masses[i, at - 1] < mass:
                 at -= 1
                 if at + 1 < kept:
                     places[i, at + 1], masses[i, at + 1] = places[i, at], masses[i, at]
             if at < kept:
-                places[i, at], masses[i, at] = touched[j], mass
+                places[i, at], masses[i, at] = heavy, mass
     return places, masses
