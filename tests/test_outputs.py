@@ -13,7 +13,7 @@ from hometown.inputs.tables import read_user_ids
 from hometown.outputs import ANSWER_SCHEMA, read_answers, write_answers
 from tests.inputs.samples import BIG_ID, WHEN, write
 
-ANSWER = ("u1", 30.25, -97.75, "Austin", "", "US", 4671654, 0.75, 12.5, "words", WHEN, "0123")
+ANSWER = ("u1", 30.25, -97.75, "Austin", "", "US", 4671654, 0.75, 12, "words", WHEN, "0123")
 RISKY_IDS = ["=1+1", "+1", "-1", "@a", "\ta", "007", "1e5", "3/4", "7.0", "'a", '="007"', " a "]
 OTHER_IDS = ["a\nb", "a\r\nb", 'a,"b"', "<script>", "{*}", "#a", "null", "東京", BIG_ID]
 

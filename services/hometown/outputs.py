@@ -7,26 +7,12 @@ from typing import IO, Any
 import msgspec
 import polars as pl
 
+from hometown.core.answer import ANSWER_FIELDS
 from hometown.errors import InputError, SettingsError
 from hometown.inputs.cells import guard_text, read_id_cells
 from hometown.inputs.files import BATCH_ROWS, FilePath, format_suffix, opened
 
-ANSWER_SCHEMA = pl.Schema(
-    {
-        "user_id": pl.String(),
-        "latitude": pl.Float64(),
-        "longitude": pl.Float64(),
-        "place": pl.String(),
-        "state": pl.String(),
-        "country": pl.String(),
-        "geonames_id": pl.Int32(),
-        "confidence": pl.Float64(),
-        "radius_km": pl.Float64(),
-        "source": pl.String(),
-        "updated_at": pl.String(),
-        "model": pl.String(),
-    }
-)
+ANSWER_SCHEMA = pl.Schema(ANSWER_FIELDS)
 _SUFFIXES = (".csv", ".jsonl", ".ndjson", ".parquet", ".geojson")
 
 

@@ -164,6 +164,18 @@ def test_a_schema_that_could_stall_the_reader_or_is_not_avro_is_refused(schema):
     assert decoded.dead[0][1] == "bad_schema"
 
 
+def test_a_decimal_is_read_unless_it_is_long_enough_to_stall_the_reader():
+    decimal = {"type": "bytes", "logicalType": "decimal", "precision": 9, "scale": 1}
+    bodies = (
+        avro_body(avro_schema(lat="bytes", lon="int"), post(timestamp=1, lat=digits, lon=2))
+        for digits in (b"\x0f", b"\x0f" * 200_000)
+    )
+    decoder = MessageDecoder(registry(avro_schema(lat=decimal, lon="int")))
+    decoded = decoder.decode([framed(1, body) for body in bodies])
+    assert decoded.posts["latitude"].to_list() == [1.5]
+    assert decoded.dead[0][:2] == (1, "too_large")
+
+
 def test_bare_avro_is_a_setting():
     values = encode_posts(frame(row(user_id="5 bit"), row(user_id="x" * 16)), "avro")
     values = [AS_JSON, *(value[10:] for value in values)]

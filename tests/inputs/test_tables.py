@@ -1,10 +1,14 @@
 """Labels, edges and lists of users."""
 
+from unittest.mock import patch
+
 import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from hometown.errors import InputError
-from hometown.inputs import files
+from hometown.inputs import delimited, files
 from hometown.inputs.report import ReadReport
 from hometown.inputs.tables import (
     conform_edges,
@@ -63,6 +67,26 @@ def test_a_latitude_beyond_90_names_the_line_and_suggests_swapping(tmp_path, mon
 def test_edges_are_the_same_however_saved(tmp_path, head, line):
     path = write(tmp_path / "edges.txt", head + "".join(line.format(*edge) for edge in EDGES))
     assert pl.concat(read_edges(path)).rows() == EDGES
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(
+    st.sampled_from(",\t |"),
+    st.lists(st.sampled_from(["a", "_", "_", "\n", "\r\n", "\r", " ", '"', '"b_"', "a_b\n", "#"])),
+)
+def test_the_quick_splitter_agrees_with_the_csv_module(tmp_path_factory, separator, pieces):
+    text = "".join(["from_to\n", *pieces]).replace("_", separator)
+    path = write(tmp_path_factory.getbasetemp() / "edges.csv", text)
+
+    def outcome():
+        try:
+            return [edge for batch in read_edges(path) for edge in batch.rows()]
+        except InputError as error:
+            return str(error)
+
+    quick = outcome()
+    with patch.object(delimited, "_split_regular", return_value=None):
+        assert outcome() == quick
 
 
 def test_another_table_is_not_taken_for_an_edge_list_with_no_header(tmp_path):

@@ -14,23 +14,30 @@ from hometown.inputs.faults import UnreadableError
 from hometown.inputs.flat_avro import FlatSchema
 
 SINGLE_OBJECT_MARKER = b"\xc3\x01"
+_LARGEST_WITH_DECIMALS = 16 * 1024
+"""The time to read a decimal grows with the square of its length."""
 
 
 @dataclass(frozen=True, eq=False)
 class WriterSchema:
     parsed: Any
     flat: FlatSchema | None
+    has_decimals: bool
 
     @classmethod
     def parse(cls, text: str) -> Self:
         try:
             parsed = fastavro.parse_schema(json.loads(text))
             _check_bounded(parsed, {})
-            return cls(parsed, FlatSchema.of(parsed))
+            return cls(parsed, FlatSchema.of(parsed), '"decimal"' in text)
         except Exception as error:  # fastavro has no one error for a bad schema.
             raise UnreadableError("bad_schema", f"the schema cannot be used: {error}") from error
 
     def read(self, body: bytes) -> Any:
+        if self.has_decimals and len(body) > _LARGEST_WITH_DECIMALS:
+            raise UnreadableError(
+                "too_large", f"over {_LARGEST_WITH_DECIMALS} bytes, with decimals"
+            )
         stream = io.BytesIO(body)
         try:
             record = fastavro.schemaless_reader(stream, self.parsed, None)

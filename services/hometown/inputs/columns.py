@@ -3,12 +3,14 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Self
 
 from hometown.errors import InputError, SettingsError
 
 
-def plain_name(name: str) -> str:
+@lru_cache(maxsize=1024)
+def _plain_name(name: str) -> str:
     """`User ID`, `userId` and `user_id` are one name."""
     return re.sub(r"[\W_]", "", name.casefold())
 
@@ -33,14 +35,14 @@ class Layout:
 
     def find(self, names: Sequence[str]) -> dict[str, int]:
         """The position among `names` of each field that is there."""
-        plain = [plain_name(name) for name in names]
-        reserved = {plain_name(name) for name in self.chosen.values()}
+        plain = [_plain_name(name) for name in names]
+        reserved = {_plain_name(name) for name in self.chosen.values()}
         found = {}
         for wanted, aliases in {**self.required, **self.optional}.items():
             if wanted in self.chosen:
-                candidates = [plain_name(self.chosen[wanted])]
+                candidates = [_plain_name(self.chosen[wanted])]
             else:
-                usual = map(plain_name, [wanted, *aliases.split()])
+                usual = map(_plain_name, [wanted, *aliases.split()])
                 candidates = [name for name in usual if name not in reserved]
             if matches := [name for name in candidates if name in plain]:
                 found[wanted] = plain.index(matches[0])

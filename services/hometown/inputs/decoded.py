@@ -15,18 +15,23 @@ from hometown.inputs.faults import Fault, RowFaults
 from hometown.inputs.times import parse_times
 from hometown.inputs.values import (
     as_text,
+    null_if_empty,
     parse_coordinates,
     parse_flags,
     parse_ids,
     parse_mentions,
 )
 
+# Making these anew would be a third of the cost of a small batch.
+_NO_POSTS = POST_SCHEMA.to_frame()
+_ONE_NULL = _NO_POSTS.clear(1)
+
 
 @dataclass(slots=True)
 class Decoded:
     """What became of a batch. Each value is a post, or is counted in `skipped`, or is `dead`."""
 
-    posts: pl.DataFrame = field(default_factory=POST_SCHEMA.to_frame)
+    posts: pl.DataFrame = field(default_factory=_NO_POSTS.clone)
     positions: Array = field(default_factory=lambda: np.empty(0, np.int64))
     """Where each post stood, ascending."""
     skipped: Counter[str] = field(default_factory=Counter)
@@ -53,24 +58,24 @@ class Decoded:
 def check_posts(fields: pl.DataFrame, positions: Array) -> Decoded:
     """Turn columns named as in `POSTS`, of any type, into posts and faults."""
     absent = {
-        name: pl.Series(dtype=POST_SCHEMA[name]).clear(len(fields))
+        name: _ONE_NULL[name].new_from_index(0, len(fields))
         for name in POSTS.optional
         if name not in fields or fields[name].null_count() == len(fields)
     }
-    fields = pl.DataFrame(fields.to_dict() | absent)
+    columns = fields.to_dict() | absent
     faults = RowFaults(positions)
-    text = as_text(fields["text"]).fill_null("")
+    text = as_text(columns["text"]).fill_null("")
     too_large = text.str.len_bytes() > limits.MESSAGE_BYTES
     faults.add(too_large, text, "too_large", f"is over {limits.MESSAGE_BYTES} bytes")
     posts = [
-        parse_ids(fields["user_id"], faults),
-        parse_times(fields["timestamp"], faults),
+        parse_ids(columns["user_id"], faults),
+        parse_times(columns["timestamp"], faults),
         text,
-        parse_ids(fields["id"], faults, required=False),
-        *parse_coordinates(fields, faults),
-        as_text(fields["profile_location"]).replace("", None),
-        parse_flags(fields["is_repost"], faults),
-        parse_mentions(fields["mentions"]),
+        parse_ids(columns["id"], faults, required=False),
+        *parse_coordinates(columns["latitude"], columns["longitude"], faults),
+        null_if_empty(as_text(columns["profile_location"])),
+        parse_flags(columns["is_repost"], faults),
+        parse_mentions(columns["mentions"]),
     ]
     table = pl.DataFrame(dict(zip(POST_SCHEMA, posts, strict=True)))
     return Decoded(faults.keep_sound(table), positions[faults.sound], dead=faults.found)

@@ -55,10 +55,10 @@ def read_delimited(stream: BufferedReader, path: Path, layout: Layout) -> Iterat
     block = block[len("".join(head[: shape.lines_before_rows]).encode()) :]
     first_line = shape.lines_before_rows + 1
     while block := block or read_block(stream):
-        if (cells := _split_plain(block, shape)) is not None:
+        if (cells := _split_regular(block, shape)) is not None:
             numbers, faults, line_count = np.arange(len(cells)), list[Fault](), len(cells)
         else:
-            cells, numbers, faults, line_count = _split_quoted(
+            cells, numbers, faults, line_count = _split_irregular(
                 block, stream, shape, path, first_line
             )
         wanted = _holds_data(cells, shape.comment_marks)
@@ -113,22 +113,22 @@ def _shape_without_header(head: list[str], path: Path, layout: Layout) -> _Shape
     return _Shape(separator, len(widest), found, 0, _COMMENT_MARKS)
 
 
-def _split_plain(block: bytes, shape: _Shape) -> pl.DataFrame | None:
-    """A row for each line, at many times the speed, if the block has no quote or irregularity."""
-    if b'"' in block or (b"\r" in block and block.count(b"\r") != block.count(b"\r\n")):
-        return None
-    if shape.separator == " " and b"  " in block:
-        return None
+def _split_regular(block: bytes, shape: _Shape) -> pl.DataFrame | None:
+    """A row for each line, at many times the `csv` module's speed, where the two would agree."""
     # A full first line tells polars how wide the table is, even if the block begins with a blank.
     header = shape.separator.join(map(str, range(shape.width))).encode()
+    cell = rf'(?:"(?:[^"\r\n]|"")*"|[^"\r\n {shape.separator}][^"\r\n{shape.separator}]*)'
+    # Two spaces are one separator, where two commas have an empty cell between them.
+    separated = f"{cell} " if shape.separator == " " else f"{cell}?[{shape.separator}]"
+    line = f"(?:{separated})*{cell}?"
     with suppress(pl.exceptions.ComputeError):
-        return pl.read_csv(
-            header + b"\n" + block, separator=shape.separator, quote_char=None, infer_schema=False
-        )
+        if pl.Series([block]).cast(pl.String).str.contains(rf"^(?:{line}\r?\n)*{line}$").item():
+            data = header + b"\n" + block
+            return pl.read_csv(data, separator=shape.separator, infer_schema=False)
     return None
 
 
-def _split_quoted(
+def _split_irregular(
     block: bytes, stream: BufferedReader, shape: _Shape, path: Path, first_line: int
 ) -> tuple[pl.DataFrame, Array, list[Fault], int]:
     """Cells, the line of each row within the block, faults, and the count of lines read."""

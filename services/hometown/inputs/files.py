@@ -62,7 +62,7 @@ def opened(path: Path) -> Iterator[tuple[BufferedReader, Format]]:
             yield stream, _format_of(path, stream.peek())
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}.") from error
-    except (EOFError, zlib.error, lzma.LZMAError, pl.exceptions.ComputeError) as error:
+    except (EOFError, zlib.error, lzma.LZMAError, pl.exceptions.PolarsError) as error:
         raise InputError(f"{path}: the file is cut off or corrupt ({error}).") from error
 
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from hometown.arrays import Array, kernel
+from hometown.arrays import Array, bounds_of, kernel
 from hometown.inputs.columns import POSTS
-from hometown.inputs.values import lists_of
+from hometown.inputs.values import lists_of, only
 
 _NULL, _BOOLEAN, _LONG, _FLOAT, _DOUBLE, _STRING, _STRINGS, _NO_BRANCH = range(8)
 _KINDS = {
@@ -80,32 +80,13 @@ class FlatSchema:
         cells, items, sound = _read_records(data, starts, stops, self.branches)
         cells = cells if sound.all() else cells[:, :, sound]
         blob = pl.Series([data.tobytes()])
-        columns = {}
-        for name, position in self.wanted.items():
-            kind, (value, size) = self._kind(position), cells[position]
-            present = size >= 0
-            if not present.any() and name not in POSTS.required:
-                continue
-            if kind == _STRINGS:
-                lengths = size.clip(0)
-                rows = np.arange(lengths.sum()) + np.repeat(
-                    value - lengths.cumsum() + lengths, lengths
-                )
-                columns[name] = lists_of(_strings(blob, *items[rows].T), size)
-                continue
-            if kind == _STRING:
-                column = _strings(blob, value, size.clip(0))
-            elif kind == _DOUBLE:
-                column = pl.Series(np.ascontiguousarray(value).view(np.float64))
-            elif kind == _FLOAT:
-                column = pl.Series(value.astype(np.uint32).view(np.float32)).cast(pl.Float64)
-            else:
-                column = pl.Series(value != 0 if kind == _BOOLEAN else value)
-            if name == "timestamp" and self.time_unit:
-                column = column.cast(pl.Datetime(self.time_unit))
-            columns[name] = (
-                column if present.all() else column.scatter(np.flatnonzero(~present), None)
-            )
+        columns = {
+            name: _column(self._kind(position), cells[position], blob, items)
+            for name, position in self.wanted.items()
+            if name in POSTS.required or (cells[position, 1] >= 0).any()
+        }
+        if self.time_unit:
+            columns["timestamp"] = columns["timestamp"].cast(pl.Datetime(self.time_unit))
         return pl.DataFrame(columns), sound
 
     def _kind(self, position: int) -> int:
@@ -119,6 +100,23 @@ def _kind_of(schema: Any) -> int:
     if schema["type"] == "array" and schema["items"] == "string":
         return _STRINGS
     return _kind_of(schema["type"])
+
+
+def _column(kind: int, cells: Array, blob: pl.Series, items: Array) -> pl.Series:
+    value, size = cells
+    if kind == _STRINGS:
+        bounds = bounds_of(size.clip(0))
+        rows = np.arange(bounds[-1]) + np.repeat(value - bounds[:-1], size.clip(0))
+        return lists_of(_strings(blob, *items[rows].T), size)
+    if kind == _STRING:
+        column = _strings(blob, value, size.clip(0))
+    elif kind == _DOUBLE:
+        column = pl.Series(np.ascontiguousarray(value).view(np.float64))
+    elif kind == _FLOAT:
+        column = pl.Series(value.astype(np.uint32).view(np.float32)).cast(pl.Float64)
+    else:
+        column = pl.Series(value != 0 if kind == _BOOLEAN else value)
+    return only(column, pl.Series(size >= 0))
 
 
 def _strings(blob: pl.Series, starts: Array, sizes: Array) -> pl.Series:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 
-import numpy as np
 import polars as pl
 
 from hometown.geo.distance import NEAR_KM, arc_km, unit_vectors
@@ -75,7 +74,8 @@ def _parse_all_ids(fields: pl.DataFrame, faults: RowFaults) -> pl.DataFrame:
 
 
 def _parse_labels(fields: pl.DataFrame, faults: RowFaults) -> pl.DataFrame:
-    columns = parse_ids(fields["user_id"], faults), *parse_coordinates(fields, faults)
+    ids = parse_ids(fields["user_id"], faults)
+    columns = ids, *parse_coordinates(fields["latitude"], fields["longitude"], faults)
     return pl.DataFrame(dict(zip(LABEL_SCHEMA, columns, strict=True)))
 
 
@@ -85,12 +85,12 @@ def _one_home_each(rows: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
     labels = placed.unique("user_id", keep="first", maintain_order=True)
     conflicting = 0
     if len(labels) < len(placed):
-        pairs = placed.join(labels, "user_id").drop("user_id").to_numpy().T
-        users = placed.join(labels, "user_id")["user_id"]
-        is_far = arc_km(unit_vectors(*pairs[:2]), unit_vectors(*pairs[2:])) > NEAR_KM
-        doubtful = users.filter(is_far).implode()
-        conflicting = int(np.sum(placed["user_id"].is_in(doubtful).to_numpy()))
-        labels = labels.filter(~pl.col("user_id").is_in(doubtful))
+        pairs = placed.join(labels, "user_id")
+        degrees = pairs.drop("user_id").to_numpy().T
+        is_far = arc_km(unit_vectors(*degrees[:2]), unit_vectors(*degrees[2:])) > NEAR_KM
+        is_doubtful = pl.col("user_id").is_in(pairs["user_id"].filter(is_far).implode())
+        conflicting = len(placed.filter(is_doubtful))
+        labels = labels.filter(~is_doubtful)
     report.count("no_coordinates", len(rows) - len(placed))
     report.count("conflicting_homes", conflicting)
     report.count("repeated_user", len(placed) - len(labels) - conflicting)

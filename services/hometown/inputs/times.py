@@ -3,6 +3,7 @@
 import polars as pl
 
 from hometown.inputs.faults import RowFaults
+from hometown.inputs.values import only
 
 _YEAR_1_MS, _YEAR_10000_MS = -62_135_596_800_000, 253_402_300_800_000
 # Without this check, the parser would take the 22 of 22-04-01 for the year 22.
@@ -69,7 +70,7 @@ def _from_epoch(numbers: pl.Series) -> pl.Series:
 
 def _from_text(texts: pl.Series) -> pl.Series:
     """The commonest spellings are tried first, and each only on the texts that are left."""
-    time_ms = _by_spellings(_only(texts, texts.str.contains(_YEAR_FIRST)), "%+")
+    time_ms = _by_spellings(only(texts, texts.str.contains(_YEAR_FIRST)), "%+")
     for read in (_from_digits, _from_usual_spellings, _from_other_spellings):
         if time_ms.null_count() == texts.null_count():
             break
@@ -80,7 +81,7 @@ def _from_text(texts: pl.Series) -> pl.Series:
 
 def _from_digits(texts: pl.Series) -> pl.Series:
     is_epoch = texts.str.contains(_NUMBER) & ~texts.str.contains(r"^20(?:[0-9]{6}){1,2}$")
-    texts = _only(texts, is_epoch)
+    texts = only(texts, is_epoch)
     whole = texts.cast(pl.Int64, strict=False)
     if whole.null_count() == texts.null_count():
         return _from_epoch(whole)
@@ -89,17 +90,17 @@ def _from_digits(texts: pl.Series) -> pl.Series:
 
 
 def _from_usual_spellings(texts: pl.Series) -> pl.Series:
-    texts = _only(texts, texts.str.contains(rf"{_YEAR_FIRST}| [0-9]{{4}}$"))
+    texts = only(texts, texts.str.contains(rf"{_YEAR_FIRST}| [0-9]{{4}}$"))
     return _by_spellings(texts, "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f", _TWITTER)
 
 
 def _from_other_spellings(texts: pl.Series) -> pl.Series:
-    texts = _only(texts, texts.str.len_bytes() <= _LONGEST_BYTES)
+    texts = only(texts, texts.str.len_bytes() <= _LONGEST_BYTES)
     text = pl.col("text")
     for pattern, replacement in _RESPELLINGS:
         text = text.str.replace(pattern, replacement)
     texts = pl.DataFrame({"text": texts}).select(text).to_series()
-    texts = _only(texts, texts.str.contains(rf"{_YEAR_FIRST}|[A-Za-z]{{3}}.*[ -][0-9]{{4}}(?: |$)"))
+    texts = only(texts, texts.str.contains(rf"{_YEAR_FIRST}|[A-Za-z]{{3}}.*[ -][0-9]{{4}}(?: |$)"))
     if not texts.count():
         return texts.cast(pl.Int64)
     spellings = [day + clock for day in _DAYS for clock in _CLOCKS]
@@ -114,9 +115,3 @@ def _by_spellings(texts: pl.Series, *spellings: str) -> pl.Series:
         for spelling in spellings
     ]
     return texts.to_frame().select(pl.coalesce(readings)).to_series()
-
-
-def _only(texts: pl.Series, wanted: pl.Series) -> pl.Series:
-    return (
-        texts if wanted.all() else texts.zip_with(wanted.fill_null(False), texts.clear(len(texts)))
-    )

@@ -16,7 +16,7 @@ _TRUE = ["true", "t", "yes", "y", "1", "1.0"]
 _FALSE = ["false", "f", "no", "n", "0", "0.0", *_NO_VALUE]
 
 
-def column_of(values: list[Any], usual: type = str) -> pl.Series:
+def column_of(values: list[Any], usual: Any = str) -> pl.Series:
     """Python values as a column of their usual type or, if any has another, of strings."""
     if set(map(type, values)) <= {usual, NoneType}:
         return pl.Series(values, dtype=usual)
@@ -39,13 +39,22 @@ def as_text(values: pl.Series) -> pl.Series:
     return digits.zip_with(whole.fill_null(False), values.cast(pl.String))
 
 
+def only(values: pl.Series, wanted: pl.Series) -> pl.Series:
+    """The wanted values, and null in place of the others."""
+    if wanted.all():
+        return values
+    return values.zip_with(wanted.fill_null(False), values.clear(len(values)))
+
+
+def null_if_empty(texts: pl.Series) -> pl.Series:
+    return only(texts, texts != "")
+
+
 def parse_ids(values: pl.Series, faults: RowFaults, *, required: bool = True) -> pl.Series:
     ids = as_text(values)
     size = ids.str.len_bytes()
     if required:
         faults.add(size.fill_null(0) == 0, ids, "missing_field", "is empty")
-    elif size.min() == 0:
-        ids = ids.replace("", None)
     faults.add(size > limits.ID_BYTES, ids, "id_too_long", f"is over {limits.ID_BYTES} bytes")
     faults.add(
         ids.str.contains(_MANGLED_ID),
@@ -53,18 +62,21 @@ def parse_ids(values: pl.Series, faults: RowFaults, *, required: bool = True) ->
         "mangled_id",
         "has lost digits, as ids do in a spreadsheet. Export the column again, as text",
     )
-    return ids
+    return ids if required else null_if_empty(ids)
 
 
-def parse_coordinates(table: pl.DataFrame, faults: RowFaults) -> tuple[pl.Series, pl.Series]:
+def parse_coordinates(
+    latitudes: pl.Series, longitudes: pl.Series, faults: RowFaults
+) -> tuple[pl.Series, pl.Series]:
     """Latitudes and longitudes. Both are null where either is absent, and at 0,0."""
-    north, east = (_parse_degrees(table[name], faults) for name in ("latitude", "longitude"))
+    north, east = _parse_degrees(latitudes, faults), _parse_degrees(longitudes, faults)
+    if not north.count() and not east.count():
+        return north, east
     swapped = "is beyond 90. Are latitude and longitude swapped?"
     faults.add(north.abs() > 90, north, "bad_coordinates", swapped)
     faults.add(east.abs() > 180, east, "bad_coordinates", "is beyond 180")
     placed = (north.abs() + east.abs() > 0).fill_null(False)
-    nowhere = north.clear(len(north))
-    return north.zip_with(placed, nowhere), east.zip_with(placed, nowhere)
+    return only(north, placed), only(east, placed)
 
 
 def _parse_degrees(values: pl.Series, faults: RowFaults) -> pl.Series:
@@ -75,7 +87,7 @@ def _parse_degrees(values: pl.Series, faults: RowFaults) -> pl.Series:
         degrees = signed.str.replace_many([",", "−"], [".", "-"]).cast(pl.Float64, strict=False)
         unread = degrees.is_null() & ~written.is_in(_NO_VALUE)
         faults.add(unread, values, "bad_coordinates", "is not a number of degrees")
-    return degrees.fill_nan(None)
+    return only(degrees, degrees.is_not_nan())
 
 
 def parse_flags(values: pl.Series, faults: RowFaults) -> pl.Series:
@@ -91,8 +103,7 @@ def parse_mentions(values: pl.Series) -> pl.Series:
     if values.dtype != pl.String:
         return values.cast(pl.List(pl.String))
     names = values.str.extract_all(r"""[^\s,;|@\[\]"'][^\s,;|\[\]"']*""")
-    unlisted = values.str.to_lowercase().is_in(_NO_VALUE).fill_null(True)
-    return names.zip_with(~unlisted, names.clear(len(names)))
+    return only(names, ~values.str.to_lowercase().is_in(_NO_VALUE))
 
 
 def lists_of(items: pl.Series, lengths: Array) -> pl.Series:
