@@ -37,6 +37,8 @@ _COMMON_SHARE = 0.02
 class WordFindings:
     """What the labels of one fold, or of all, say of the words."""
 
+    is_known: Array
+    """Whether a labelled user or a town's name has the word."""
     coefficients: Array
     """Of the regression: (words, regions)."""
     local: Array
@@ -85,7 +87,8 @@ class WordLearner:
         duals = solve(likeness, targets, assume_a="pos", overwrite_a=True, check_finite=False)
         coefficients = self._profiles[shown].T @ duals * self._rarity[:, None]
         occurrences = self._study.occurrences(self._labelled, hidden) + self._named
-        return WordFindings(coefficients, *log_ratios(occurrences, area, 1, _MIN_G))
+        is_known = np.diff(occurrences.indptr) > 0
+        return WordFindings(is_known, coefficients, *log_ratios(occurrences, area, 1, _MIN_G))
 
     def mix(self, findings: list[WordFindings]) -> Array:
         """The weights that best place each fold's users by the findings that hid them."""
@@ -104,8 +107,9 @@ class WordLearner:
 
     def scores(self, table: VectorTable) -> Array:
         """What a table of this vocabulary makes of every user's words, in nats."""
-        sums = self.counts[:, table.rows >= 0] @ table.vectors.astype(np.float32)
-        gain = restraint(Channel.SL_WORDS, sums, self.counts.sum(1)) / UNITS_PER_NAT
+        known = self.counts[:, self._index.find(table.keys)]
+        sums = known[:, table.rows >= 0] @ table.vectors.astype(np.float32)
+        gain = restraint(Channel.SL_WORDS, sums, known.sum(1)) / UNITS_PER_NAT
         scores: Array = sums * gain.astype(np.float32)[:, None]
         return scores
 
@@ -116,7 +120,9 @@ class WordLearner:
         rounded = np.rint(vectors - (vectors @ self._study.area.prior)[:, None]).astype(np.int16)
         says_something = rounded.any(1)
         rows = np.where(says_something, np.cumsum(says_something) - 1, -1).astype(np.int32)
-        return VectorTable(self.vocabulary, rows, rounded[says_something])
+        return VectorTable(
+            self.vocabulary[found.is_known], rows[found.is_known], rounded[says_something]
+        )
 
 
 def _gram(profiles: Any, is_common: Array) -> Array:

@@ -48,7 +48,7 @@ class Estimator:
     def answer(self, clues: Clues, ties: Ties) -> Answers:
         is_counted = self.gamma is not None
         town, chance, radius_km = self.decider.decide(self.belief(clues), ties, argmax=is_counted)
-        sources = sources_of(clues)
+        sources = sources_of(clues, known_words_count=not is_counted)
         if is_counted and "olim" in clues.methods:
             sources[sources == 0] = 1 << Source.PRIOR
         local, situations = self.fusion.chance_local(clues), clues.situations()

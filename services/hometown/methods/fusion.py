@@ -55,7 +55,9 @@ SITUATIONS = 3
 WORD_KNOTS = (3.0, 50.0, 800.0)
 MENTION_KNOTS = (1.0, 4.0, 16.0)
 _MEAN_STAY_MS = 1000 * DAY_MS
-_FOREIGN_SHARE, _FOREIGN_ODDS, _TELLING_WORDS = 0.55, 0.01, 60.0
+_FOREIGN_ODDS, _FOREIGN_SHARE = 0.01, 0.55
+"""How many users are from elsewhere, and how many of their words are known beside a local's."""
+_TELLING_WORDS, _MOST_FOREIGN_NATS = 60.0, 8.5
 
 
 def damping(channel: Channel, tokens: Array) -> Array:
@@ -146,13 +148,13 @@ class Fusion(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         local, foreign = self.known_share, self.known_share * _FOREIGN_SHARE
         nats_a_word = share * np.log(foreign / local)
         nats_a_word += (1 - share) * np.log((1 - foreign) / (1 - local))
-        nats = nats_a_word * offered / (1 + offered / _TELLING_WORDS)
+        nats = np.minimum(
+            nats_a_word * offered / (1 + offered / _TELLING_WORDS), _MOST_FOREIGN_NATS
+        )
         # Ties, events and geotags inside the area speak for a user in any language.
-        vouched = clues.ties.any(1)
-        for channel in (Channel.EVENTS, Channel.GEOTAGS):
-            vouched |= clues.found(channel) > 0
-        chance: Array = np.where(vouched, 1, 1 / (1 + _FOREIGN_ODDS * np.exp(np.minimum(nats, 50))))
-        return chance
+        nats -= clues.ties.max(1) / UNITS_PER_NAT
+        is_present = clues.found(Channel.EVENTS) + clues.found(Channel.GEOTAGS) > 0
+        return np.where(is_present, 1, 1 / (1 + _FOREIGN_ODDS * np.exp(nats)))
 
 
 def _in_nats(vectors: Array, gain: Array) -> Array:
@@ -185,9 +187,13 @@ def counted_belief(clues: Clues, area: Area, gamma: float) -> Array:
     return belief
 
 
-def sources_of(clues: Clues) -> Array:
-    """For each user, a bit for every `Source` that says anything."""
+def sources_of(clues: Clues, *, known_words_count: bool) -> Array:
+    """For each user, a bit for every `Source` that says anything.
+
+    Words that are known but not local do say that a user belongs to the area.
+    """
     sources: Array = np.asarray(clues.ties.any(1), np.uint8) << Source.TIES.value
     for channel in clues.channels():
-        sources |= clues.vectors(channel).any(1).astype(np.uint8) << CHANNEL_SOURCES[channel].value
+        speaks = clues.found(channel) > 0 if known_words_count else clues.vectors(channel).any(1)
+        sources |= np.asarray(speaks, np.uint8) << CHANNEL_SOURCES[channel].value
     return sources

@@ -82,9 +82,12 @@ def load_model(path: str | os.PathLike[str]) -> Model:
 def _is_replaceable(folder: Path) -> bool:
     if not folder.is_dir():
         return False
-    names = {file.name for file in folder.iterdir()}
     own = tuple(f"{field.name}." for field in fields(Model))
-    return not names or all(name == _MANIFEST or name.startswith(own) for name in names)
+    files = [file for file in folder.iterdir() if file.name != _MANIFEST]
+    are_own = all(
+        file.name.startswith(own) and file.suffix in (".npy", ".parquet") for file in files
+    )
+    return are_own and bool(files) == (folder / _MANIFEST).exists()
 
 
 def _parts(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:

@@ -1,0 +1,39 @@
+"""The two learners recover rules that they were given data from."""
+
+import numpy as np
+import pytest
+
+from hometown.methods.ranker import Committee, Ranker
+from hometown.methods.softmax import fit_weights, softmax
+
+
+def drawn(rule, users):
+    random = np.random.default_rng(0)
+    signals = random.normal(size=(3, users, 30)).astype(np.float32)
+    return signals, (rule(signals) + random.gumbel(size=(users, 30))).argmax(1)
+
+
+def test_weights_are_recovered_and_an_idle_one_keeps_its_usual_value():
+    signals, truth = drawn(lambda s: 2 * s[0] - s[1], 3000)
+    signals[2] = 0
+    weights = fit_weights(signals, truth, np.zeros(30, np.float32), (0, 0, 0.7))
+    assert weights == pytest.approx([2, -1, 0.7], abs=0.1)
+
+
+def test_the_ranker_learns_a_rule_that_no_weighted_sum_can():
+    signals, truth = drawn(lambda s: 2 * np.abs(s[0]), 1200)
+    committee = Committee.fit(signals, truth, np.zeros((1200, 30), np.float32))
+
+    def surprise(scores):
+        return -np.log(softmax(scores)[np.arange(1200), truth]).mean()
+
+    best = surprise(2 * np.abs(signals[0]))
+    assert best < np.log(30) - 0.8
+    assert surprise(committee.fair_scores(signals)) < best + 0.08
+    assert surprise(Ranker.mean_of(committee.members)(signals)) < best + 0.05
+
+
+def test_fair_scores_show_no_skill_on_noise():
+    signals, truth = drawn(lambda s: 0 * s[0], 200)
+    scores = Committee.fit(signals, truth, np.zeros((200, 30), np.float32)).fair_scores(signals)
+    assert np.log(softmax(scores)[np.arange(200), truth]).mean() < -np.log(30) + 0.01
