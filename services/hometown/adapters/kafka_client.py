@@ -1,19 +1,21 @@
 """Kafka clients made from the settings, and the questions put to the cluster as a whole."""
 
 import logging
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from confluent_kafka import (
+    OFFSET_BEGINNING,
+    OFFSET_END,
     Consumer,
-    IsolationLevel,
     KafkaError,
     KafkaException,
     Producer,
     TopicPartition,
 )
-from confluent_kafka.admin import AdminClient, NewTopic, OffsetSpec  # type: ignore[attr-defined]
+from confluent_kafka.admin import AdminClient, NewTopic  # type: ignore[attr-defined]
 
 from hometown.errors import SettingsError, UnreachableError
 from hometown.settings import Settings
@@ -33,7 +35,7 @@ def make_client(
     required: Mapping[str, Any] = {},
 ) -> _Client:
     """The user's properties override `tuning`, but not those that the guarantees rest on."""
-    defaults = {"bootstrap.servers": settings.kafka, "client.id": "hometown", "log_level": 3}
+    defaults = {"bootstrap.servers": settings.kafka, "client.id": "hometown", "log_level": 2}
     properties = {**defaults, "logger": log, **tuning, **settings.kafka_properties, **required}
     try:
         return kind(properties)
@@ -44,19 +46,23 @@ def make_client(
 class Cluster:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._last_error = "no reply"
-        self._admin = make_client(AdminClient, settings, {"error_cb": self._note, "log_level": 2})
+        self._last_error = ""
+        self._lock = threading.Lock()
+        asking = {"group.id": settings.consumer_group("offsets"), "error_cb": self._note}
+        self._asker = make_client(Consumer, settings, required=asking)
         with self._calling():
-            metadata = self._admin.list_topics(timeout=TIMEOUT_S)
+            metadata = self._asker.list_topics(timeout=TIMEOUT_S)
         self.id = str(metadata.cluster_id)
         self._existing = set(metadata.topics)
+        self._can_create = metadata.controller_id in metadata.brokers
 
     def ensure_topic(self, topic: str, partitions: int = DEFAULT_PARTITIONS) -> int:
         """Create the topic if it is missing and that is allowed; return its partition count."""
-        if topic not in self._existing and self._has_controller():
+        if topic not in self._existing and self._can_create:
             new = NewTopic(topic, partitions, config={"retention.ms": str(_RETENTION_MS)})
             # Another role may have been quicker, or the broker may only create topics on first use.
-            self._admin.create_topics([new], request_timeout=TIMEOUT_S)[topic].exception()
+            admin = make_client(AdminClient, self._settings)
+            admin.create_topics([new], request_timeout=TIMEOUT_S)[topic].exception()
         return self.partition_count(topic)
 
     def partition_count(self, topic: str) -> int:
@@ -85,20 +91,14 @@ class Cluster:
         self, topic: str, partitions: Iterable[int], *, earliest: bool = False, timeout_s: float = 2
     ) -> dict[int, int]:
         """Where each partition ends, or begins, by the broker's own word just now."""
-        spec = OffsetSpec.earliest() if earliest else OffsetSpec.latest()  # type: ignore[no-untyped-call]
-        wanted = {TopicPartition(topic, partition): spec for partition in partitions}
-        if not wanted:
-            return {}
+        # The admin client's list_offsets can wait for ever when a broker restarts.
+        time = OFFSET_BEGINNING if earliest else OFFSET_END
+        wanted = [TopicPartition(topic, partition, time) for partition in partitions]
         with self._calling():
-            replies = self._admin.list_offsets(
-                wanted, isolation_level=IsolationLevel.READ_COMMITTED, request_timeout=timeout_s
-            )
-            return {each.partition: reply.result().offset for each, reply in replies.items()}
-
-    def _has_controller(self) -> bool:
-        with self._calling():
-            metadata = self._admin.list_topics(timeout=TIMEOUT_S)
-        return metadata.controller_id in metadata.brokers
+            found = self._asker.offsets_for_times(wanted, timeout_s) if wanted else []
+            if errors := [each.error for each in found if each.error]:
+                raise KafkaException(errors[0])
+        return {each.partition: each.offset for each in found}
 
     def _note(self, error: KafkaError) -> None:
         if error.code() != KafkaError._ALL_BROKERS_DOWN:
@@ -107,9 +107,12 @@ class Cluster:
     @contextmanager
     def _calling(self) -> Iterator[None]:
         try:
-            yield
-        except KafkaException:
-            self._admin.poll(0)
+            with self._lock:
+                yield
+        except KafkaException as error:
+            with self._lock:
+                self._last_error = error.args[0].str()
+                self._asker.poll(0)  # Hears why connections failed, which says more.
             cause = self._settings.redact(self._last_error)
             raise UnreachableError(
                 f"Kafka at {self._settings.kafka} does not answer ({cause}). "

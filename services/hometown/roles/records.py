@@ -125,7 +125,7 @@ class Records:
         owner, epoch = _split(self.cells)
         evidence = np.zeros((len(self.offset), *self.sums.shape[1:]), np.float32)
         weight = timing.weight(epoch, self.newest_ms[owner]).astype(np.float32)
-        _add_weighted(self.sums.ravel(), owner, weight, evidence.reshape(len(evidence), -1))
+        _add_weighted(self.sums.ravel(), owner, weight, evidence)
         return evidence
 
     def pack(self, regions: bytes) -> list[bytes]:
@@ -184,8 +184,8 @@ def _pack_all(
 
 @kernel
 def _add_weighted(sums: Array, owner: Array, weight: Array, evidence: Array) -> None:
-    width = evidence.shape[1]
+    width = evidence.shape[1] * evidence.shape[2]
     for cell in range(len(owner)):
-        source, target, share = sums[cell * width :], evidence[owner[cell]], weight[cell]
+        source, target, share = sums[cell * width :], evidence[owner[cell]].ravel(), weight[cell]
         for i in range(width):
             target[i] += share * np.float32(source[i])

@@ -1,0 +1,131 @@
+"""The generated load, its model and the servers that the service benchmarks share."""
+
+import os
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal
+
+import polars as pl
+from confluent_kafka.admin import AdminClient
+
+import hometown
+from hometown.core.timing import DAY_MS, Timing
+from hometown.demo.servers import PrivateRedis
+from hometown.demo.service import Service
+from hometown.model.parameters import Parameters
+from hometown.roles.wire import Lane
+from hometown.service.publishing import open_topic, publish
+from hometown.settings import Settings
+from hometown.synthetic.world import START_MS, World
+from tests.support.deployment import QUICK_GROUPS
+from tests.support.kafka import ApacheKafka
+
+USERS = 1_000_000
+POSTS_PER_SECOND = 6000
+SHORT_BUCKETS = Timing(window_s=60, period_s=600)
+_ARCHIVE_POSTS_PER_USER = 2
+
+
+@cache
+def world(users: int = USERS) -> World:
+    return World(users, labelled_share=0.15)
+
+
+def stream(count: int, users: int = USERS) -> Iterator[pl.DataFrame]:
+    """Posts with the fields that the design asks of every producer, and a few geotags."""
+    for posts in world(users).posts(count, posts_per_second=POSTS_PER_SECOND * users / USERS):
+        yield posts.with_columns(profile_location=pl.lit(None, pl.String))
+
+
+@dataclass
+class Bench:
+    folder: Path
+    kafka: ApacheKafka
+
+    def model(self, timing: Timing, users: int = USERS, regions: int | None = None) -> Path:
+        """Fitted on the day before the stream."""
+        path = self.folder / f"model-{users}-{timing.period_s}-{regions}"
+        if not path.exists():
+            count = users * _ARCHIVE_POSTS_PER_USER
+            archive = world(users).posts(
+                count, start_ms=START_MS - DAY_MS, posts_per_second=count / 86_400, events=[]
+            )
+            parameters = Parameters(timing=timing, regions=regions)
+            fitted = hometown.fit(
+                labels=world(users).labels, posts=pl.concat(archive), parameters=parameters
+            )
+            hometown.save_model(fitted, path)
+        return path
+
+    @contextmanager
+    def topic(
+        self, batches: Iterator[pl.DataFrame], encoding: Literal["json", "avro"] = "json"
+    ) -> Iterator[Settings]:
+        settings = Settings(self.kafka.address, topic=f"posts-{uuid.uuid4().hex[:8]}", idle_s=1)
+        publish(open_topic(settings), settings.topic, batches, encoding)
+        yield settings
+        self._delete([settings.topic])
+
+    @contextmanager
+    def deployment(
+        self, settings: Settings, *redis_options: str
+    ) -> Iterator[tuple[Settings, PrivateRedis]]:
+        """An empty Redis and new inner topics, for one pass over a topic."""
+        with (
+            TemporaryDirectory(dir=self.folder) as home,
+            PrivateRedis(Path(home), *redis_options) as redis,
+        ):
+            settings = replace(
+                settings,
+                redis=redis.url,
+                group=f"run{uuid.uuid4().hex[:6]}",
+                kafka_properties=QUICK_GROUPS,
+            )
+            yield settings, redis
+            self._delete([settings.inner_topic(lane) for lane in Lane])
+
+    def _delete(self, topics: list[str]) -> None:
+        admin = AdminClient({"bootstrap.servers": self.kafka.address})
+        for deletion in admin.delete_topics(topics).values():
+            deletion.exception()
+
+
+@contextmanager
+def bench() -> Iterator[Bench]:
+    with (
+        TemporaryDirectory(prefix="hometown-bench-") as name,
+        ApacheKafka(Path(name, "kafka")) as kafka,
+    ):
+        yield Bench(Path(name), kafka)
+
+
+def cpu_s(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def memory_mb(pid: int, field: str = "VmHWM") -> float:
+    """The peak resident size, or with `VmRSS` the present one."""
+    return int(Path(f"/proc/{pid}/status").read_text().split(f"{field}:")[1].split()[0]) / 1024
+
+
+def role_pids(service: Service) -> list[int]:
+    """In the order that the roles were started."""
+    pid = service.process.pid
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return [int(c) for c in children if b"spawn_main" in Path(f"/proc/{c}/cmdline").read_bytes()]
+
+
+class Stopwatch:
+    def __init__(self) -> None:
+        self._started = time.perf_counter()
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self._started
