@@ -85,6 +85,7 @@ def test_a_foreign_language_gets_no_confident_answer_even_in_a_model_of_one_city
             *(("local", START_MS, text) for text in everyday),
             ("abroad", START_MS, "huomenna sataa lunta koko päivän eikä juna kulje ollenkaan"),
             ("abroad", START_MS, f"onneksi kotona riittää kahvia sekä pullaa {borrowed}"),
+            ("abroad", START_MS, "illalla lähdetään saunaan jos naapuri ehtii hakata puita"),
             ("unknown", START_MS, "huomenna sataa lunta"),
         ]
     )

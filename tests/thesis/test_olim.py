@@ -1,4 +1,4 @@
-"""The thesis preset against plain transcriptions of Algorithms 3 to 5, through `fit` and `infer`."""
+"""The thesis preset against plain transcriptions of Algorithms 3 to 5, run end to end."""
 
 import math
 from collections import defaultdict

@@ -15,7 +15,7 @@ from hometown.methods.area import Area
 from hometown.model.parameters import Parameters
 
 _FOLDS = 5
-_ENOUGH_HELD_OUT = 4000
+_ENOUGH_HELD_OUT = 8000
 NOBODY = np.empty(0, np.int64)
 
 

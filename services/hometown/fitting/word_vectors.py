@@ -1,35 +1,30 @@
-"""SL-word vectors: a learned mix of a ridge regression and of counts against their expectation.
+"""SL-word vectors: a learned mix of a ridge regression, counts and the names of towns.
 
-The regression shares credit among words that go together, as those of a dialect do. The counts
-catch rare words, take in the names of towns, and cost little however many labels there are.
+The regression shares credit among words that go together, as those of a dialect do. Counts against
+their expectation catch rare words, and cost little however many labels there are.
 """
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import polars as pl
-from scipy import sparse
 
 from hometown.arrays import Array, KeyIndex, Ragged
 from hometown.core.evidence import UNITS_PER_NAT, Channel, VectorTable
 from hometown.fitting.mixing import fit_mix
 from hometown.fitting.study import Study
+from hometown.fitting.town_names import TownNames
 from hometown.fitting.usage import count_matrix
-from hometown.methods.area import OUTSIDE
 from hometown.methods.events.counting import count_people
 from hometown.methods.fusion import restraint
 from hometown.methods.words import log_ratios
-from hometown.text.tokens import normalise, scan
 
 _MOST_WORDS = 100_000
 _MOST_REGRESSED_USERS = 3000
 _RIDGE = 1.0
 _REGRESSION_REACHES_KM = (50.0, 400.0)
 _MIN_G = 8.0
-_NAME_USERS, _WELL_KNOWN_POPULATION = 2.0, 50_000
-"""A well-known town's name counts as if so many of its people had used it."""
-_USUAL_MIX = (0.2, 0.4, 0.2, 0.2)
+_USUAL_MIX = (0.2, 0.4, 0.2, 0.2, 1.0)
 _COMMON_SHARE = 0.02
 
 
@@ -43,6 +38,8 @@ class WordFindings:
     """Of the regression: (words, regions)."""
     local: Array
     ratios: Array
+    """Of the `local` words: (reaches, words, regions)."""
+    names: Array
 
 
 class WordLearner:
@@ -54,11 +51,10 @@ class WordLearner:
         used, people = count_people(words.values, words.owners)
         common = np.flatnonzero((people >= settings.min_users) & settings.allows(used))
         common = common[np.argsort(-people[common], kind="stable")[:_MOST_WORDS]]
-        names, name_regions, name_users = _town_names(study)
-        self.vocabulary = np.union1d(used[common], names)
+        self._names = TownNames.of(study)
+        self.vocabulary = np.union1d(used[common], self._names.words)
         self._index = KeyIndex(self.vocabulary)
-        cells = name_users, (self._index.find(names), name_regions)
-        self._named = sparse.csr_array(cells, (len(self.vocabulary), len(study.area)))
+        self._named = self._index.find(self._names.words)
 
         self.counts = self.count(words)
         self._labelled = self.counts[: len(study.towns)]
@@ -86,9 +82,14 @@ class WordLearner:
         targets = (homes - homes.sum(0) / max(len(shown), 1)).astype(np.float32)
         duals = solve(likeness, targets, assume_a="pos", overwrite_a=True, check_finite=False)
         coefficients = self._profiles[shown].T @ duals * self._rarity[:, None]
-        occurrences = self._study.occurrences(self._labelled, hidden) + self._named
+        occurrences = self._study.occurrences(self._labelled, hidden)
         is_known = np.diff(occurrences.indptr) > 0
-        return WordFindings(is_known, coefficients, *log_ratios(occurrences, area, 1, _MIN_G))
+        is_known[self._named] = True
+        local, ratios = log_ratios(
+            occurrences, area, self._study.parameters.words.min_users, _MIN_G
+        )
+        names = self._names.vectors(occurrences[self._named])
+        return WordFindings(is_known, coefficients, local, ratios, names)
 
     def mix(self, findings: list[WordFindings]) -> Array:
         """The weights that best place each fold's users by the findings that hid them."""
@@ -96,7 +97,8 @@ class WordLearner:
         for fold, found in zip(study.folds, findings, strict=True):
             counts = self.counts[fold]
             local = [counts[:, found.local] @ ratios for ratios in found.ratios]
-            signals.append([*(counts @ found.coefficients @ self._blurs), *local])
+            names = counts[:, self._named] @ found.names
+            signals.append([*(counts @ found.coefficients @ self._blurs), *local, names])
         return fit_mix(
             study,
             Channel.SL_WORDS,
@@ -114,9 +116,10 @@ class WordLearner:
         return scores
 
     def table(self, found: WordFindings, mix: Array) -> VectorTable:
-        by_regression, by_counts = np.split(mix.astype(np.float32) * UNITS_PER_NAT, 2)
+        by_regression, by_counts, by_name = np.split(mix * UNITS_PER_NAT, [len(self._blurs), -1])
         vectors = found.coefficients @ np.tensordot(by_regression, self._blurs, 1)
         vectors[found.local] += np.tensordot(by_counts, found.ratios, 1)
+        vectors[self._named] += by_name * found.names
         rounded = np.rint(vectors - (vectors @ self._study.area.prior)[:, None]).astype(np.int16)
         says_something = rounded.any(1)
         rows = np.where(says_something, np.cumsum(says_something) - 1, -1).astype(np.int32)
@@ -130,22 +133,3 @@ def _gram(profiles: Any, is_common: Array) -> Array:
     common, rare = profiles[:, is_common].toarray(), profiles[:, ~is_common]
     gram: Array = common @ common.T + (rare @ rare.T).toarray()
     return gram
-
-
-def _town_names(study: Study) -> tuple[Array, Array, Array]:
-    """The words in the names of the area's towns, each with a region and a number of users."""
-    regions = study.area.town_regions
-    # A town that no labelled user shares a country with is not what people here would mean.
-    countries = study.gazetteer.towns["country"]
-    is_named = countries.is_in(countries[study.towns].unique().implode()).to_numpy()
-    towns = np.flatnonzero(is_named & (regions != OUTSIDE) & (study.rows is not None))
-    table: pl.DataFrame = study.gazetteer.towns[towns]
-    words, _ = scan(Ragged.from_strings(normalise(table["place"])))
-    words = words.keep(study.parameters.words.allows(words.values))
-    population = table["population"].to_numpy()[words.owners]
-    _, name = np.unique(words.values, return_inverse=True)
-    users = (
-        _NAME_USERS * population / (np.bincount(name, population)[name] + _WELL_KNOWN_POPULATION)
-    )
-    is_telling = users >= _NAME_USERS / 4
-    return words.values[is_telling], regions[towns][words.owners][is_telling], users[is_telling]

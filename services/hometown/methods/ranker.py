@@ -10,7 +10,7 @@ from hometown.methods.softmax import softmax
 
 _MEMBERS, _HIDDEN = 4, 16
 _BATCH, _RIVALS, _RIVALS_DRAWN = 64, 24, 256
-_STEPS_A_USER, _MOST_STEPS = 0.5, 2500
+_STEPS_A_USER, _MOST_STEPS = 0.5, 4000
 _RATE, _DECAY_A_USER = 0.02, 1.0
 _ROWS_AT_ONCE = 4096
 
