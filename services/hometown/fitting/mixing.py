@@ -8,7 +8,7 @@ from hometown.fitting.study import Study
 from hometown.methods.fusion import restraint
 from hometown.methods.softmax import fit_weights
 
-_FIRMNESS = 10.0
+_FIRMNESS = 3.0
 
 
 def fit_mix(

@@ -14,10 +14,10 @@ from hometown.methods.ties import ANCHORS
 _REACHES_KM = (20.0, 80.0, 400.0)
 _REGIONS_KEPT, _REGION_ROUNDS = 15, 12
 _TOWNS_KEPT, _TOWN_ROUNDS = 15, 5
-_WORD_ROUNDS = 4
+_WORD_ROUNDS = 6
 _STRANGER_MASS = 0.05
 """What the whole of a region's people weigh against the friends in one of its towns."""
-USUAL_ACCOUNT_MIX = (0.5, 0.3, 0.3, 0.3, 0.0, 0.0)
+USUAL_ACCOUNT_MIX = (0.3, 0.6, 0.6, 0.3, 3.0, 0.3)
 
 
 class Reach(NamedTuple):

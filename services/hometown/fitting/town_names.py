@@ -1,21 +1,25 @@
-"""The names of the area's towns as evidence, before and beside any labelled user's use of them."""
+"""The names of the area's towns, states and countries as evidence of home."""
 
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 
 from hometown.arrays import Array, Ragged
 from hometown.fitting.study import Study
+from hometown.geo import geonames
+from hometown.geo.place_words import NICKNAMES
 from hometown.methods.area import OUTSIDE
 from hometown.text.tokens import normalise, scan
 
-_LOCAL_SHARE, _REACH_KM = 0.35, 40.0
+_LOCAL_SHARE, _REACH_KM = 0.5, 60.0
 """Of those who name a town, how many do so because they live about so near to it."""
 _EVEN_ODDS_POPULATION = 150_000
 """The name of a town of this size is as likely to mean the town as something else."""
-_FEWEST_PEOPLE = 20_000
+_NON_LATIN_BYTES = 0.2
+"""In an archive with a larger share of such bytes, towns go by their names in other scripts."""
 
 
 @dataclass(frozen=True)
@@ -23,26 +27,20 @@ class TownNames:
     words: Array
     """Sorted hashes of the words in the names: "vegas", but also "new" and "mobile"."""
     log_odds: Array
-    """That a word means the towns that bear it."""
+    """That a word means the places that bear it."""
     lifts: Array
     """float32 (words, regions): if it does, each region's likelihood ratio, less 1."""
 
     @classmethod
     def of(cls, study: Study) -> Self:
-        area, towns = study.area, study.gazetteer.towns
-        countries = towns["country"][study.towns].unique()
-        is_candidate = towns["country"].is_in(countries.implode()).to_numpy()
-        is_candidate = is_candidate & (towns["population"].to_numpy() >= _FEWEST_PEOPLE)
-        chosen = np.flatnonzero(is_candidate & (area.town_regions != OUTSIDE))
-        if study.rows is None:
-            chosen = chosen[:0]
-        names, _ = scan(Ragged.from_strings(normalise(towns["place"][chosen])))
+        area, named = study.area, _named_towns(study)
+        names, _ = scan(Ragged.from_strings(normalise(named["name"])))
         names = names.keep(study.parameters.words.allows(names.values))
         words, word = np.unique(names.values, return_inverse=True)
-        town = chosen[names.owners]
+        named = named[names.owners]
         cells = (
-            towns["population"].to_numpy()[town].astype(np.float32),
-            (word, area.town_regions[town]),
+            named["population"].to_numpy().astype(np.float32),
+            (word, named["region"].to_numpy()),
         )
         people = sparse.csr_array(cells, (len(words), len(area)))
         totals = people.sum(1)
@@ -56,3 +54,31 @@ class TownNames:
         chance = (1 + np.tanh(log_odds / 2)) / 2
         vectors: Array = np.log1p(chance[:, None] * self.lifts).astype(np.float32)
         return vectors
+
+
+def _named_towns(study: Study) -> pl.DataFrame:
+    """The towns of the labelled users' countries, once for each `name` that takes them in."""
+    towns = study.gazetteer.towns.with_columns(region=study.area.town_regions)
+    towns = towns.filter(
+        pl.col("country").is_in(towns["country"][study.towns].unique().implode()),
+        pl.col("region") != OUTSIDE,
+        pl.col("population") > 0,
+        study.rows is not None,
+    )
+    countries = {country["iso"]: country["name"] for country in geonames.read_countries()}
+    us_states = pl.col("state").replace_strict(geonames.read_us_states(), default=None)
+    nicknames = pl.DataFrame({"name": list(NICKNAMES), "full": list(NICKNAMES.values())})
+    largest = towns.sort("population", "geonames_id").unique("place", keep="last")
+    parts = [
+        towns.with_columns(name="place"),
+        towns.with_columns(name="state"),
+        towns.with_columns(name=pl.col("country").replace(countries)),
+        towns.filter(country="US").with_columns(name=us_states),
+        largest.join(nicknames, left_on=pl.col("place").str.to_lowercase(), right_on="full"),
+    ]
+    text = np.empty(0) if study.rows is None else study.rows.text.values
+    if np.count_nonzero(text >= 0x80) > _NON_LATIN_BYTES * len(text):
+        others = geonames.read_other_names().join(towns, "geonames_id")
+        parts.append(others.filter(~pl.col("name").str.contains(r"\p{Latin}")))
+    named = pl.concat(part.select("name", "region", "population") for part in parts)
+    return named.group_by("name", "region").sum().sort("name", "region")

@@ -1,7 +1,7 @@
 """SL-word vectors: a learned mix of a ridge regression, counts and the names of towns.
 
-The regression shares credit among words that go together, as those of a dialect do. Counts against
-their expectation catch rare words, and cost little however many labels there are.
+The regression shares credit among words that go together, as those of a dialect do. Counts
+catch rare words, and cost little however many labels there are.
 """
 
 from dataclasses import dataclass
@@ -21,10 +21,10 @@ from hometown.methods.words import log_ratios
 
 _MOST_WORDS = 100_000
 _MOST_REGRESSED_USERS = 3000
-_RIDGE = 1.0
+_RIDGE = 2.0
 _REGRESSION_REACHES_KM = (50.0, 400.0)
-_MIN_G = 8.0
-_USUAL_MIX = (0.2, 0.4, 0.2, 0.2, 1.0)
+_LOCAL_ODDS, _WORTH_KEEPING = 0.2, 0.15
+_USUAL_MIX = (0.2, 0.4, 0.3, 0.3, 2.0)
 _COMMON_SHARE = 0.02
 
 
@@ -85,9 +85,7 @@ class WordLearner:
         occurrences = self._study.occurrences(self._labelled, hidden)
         is_known = np.diff(occurrences.indptr) > 0
         is_known[self._named] = True
-        local, ratios = log_ratios(
-            occurrences, area, self._study.parameters.words.min_users, _MIN_G
-        )
+        local, ratios = log_ratios(occurrences, area, 1, _LOCAL_ODDS, _WORTH_KEEPING)
         names = self._names.vectors(occurrences[self._named])
         return WordFindings(is_known, coefficients, local, ratios, names)
 

@@ -42,15 +42,15 @@ METHOD_CHANNELS = {
 ALL_METHODS = frozenset(METHOD_CHANNELS)
 
 _REPEATS_FROM = {
-    Channel.SL_WORDS: (20.0, 500.0),
+    Channel.SL_WORDS: (50.0, 1500.0),
     Channel.TL_WORDS: (2.0, 50.0),
-    Channel.MENTIONS: (2.0, 6.0),
+    Channel.MENTIONS: (2.0, 20.0),
     Channel.EVENTS: (3.0, 20.0),
     Channel.GEOTAGS: (3.0, 3.0),
 }
 """A user's tokens are not independent. Past the first count their sum grows as the square root of
 their number, and past the second it stops growing."""
-_CEILING_NATS = {Channel.SL_WORDS: 4.0, Channel.MENTIONS: 8.0}
+_CEILING_NATS = {Channel.SL_WORDS: 5.0, Channel.MENTIONS: 5.0}
 SITUATIONS = 3
 WORD_KNOTS = (3.0, 50.0, 800.0)
 MENTION_KNOTS = (1.0, 4.0, 16.0)

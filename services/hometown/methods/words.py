@@ -12,13 +12,16 @@ from hometown.core.evidence import UNITS_PER_NAT, VectorTable
 from hometown.core.rows import Rows
 from hometown.methods.area import Area
 from hometown.methods.events.counting import tally
+from hometown.methods.softmax import softmax
 from hometown.text.hashing import pair_keys
 from hometown.text.tokens import word_hashes
 
-REACHES_KM = (60.0, 250.0)
+REACHES_KM = (40.0, 250.0)
 """A word may be local to a city or to a state."""
-_TEMPORAL_G = 20.0
-"""A period tests thousands of words in every region, so chance alone reaches lower values."""
+_LOCAL_SHARE = 0.6
+"""The share of a local word's users who use it because of where they live."""
+_TEMPORAL_ODDS, _TEMPORAL_CHANCE = 1e-4, 0.9
+"""Few of a period's words are local just then, so it takes several users to show one."""
 _WORDS_AT_ONCE = 4096
 
 
@@ -66,35 +69,29 @@ def divergent_words(occurrences: Any, prior: Array, settings: WordSettings) -> t
     return common[divergence >= minimum], counts[divergence >= minimum]
 
 
-def log_ratios(occurrences: Any, area: Area, min_users: int, min_g: float) -> tuple[Array, Array]:
-    """The rows of a sparse occurrence matrix that a G-test finds local, and their vectors.
+def log_ratios(
+    occurrences: Any, area: Area, min_users: int, odds: float, min_chance: float
+) -> tuple[Array, Array]:
+    """The rows of a sparse occurrence matrix that may be local words, and their vectors.
 
-    A vector is log((observed + 1) / (expected + 1)) around each region, once for each of
-    `REACHES_KM`: the shape is (reaches, words, regions). A region is expected to use a word as
-    much as it uses all words.
+    A word is either used alike everywhere or, at the given prior `odds`, mostly around one region.
+    Its vector is the log-likelihood ratio of each region, averaged over those explanations by how
+    well each fits. There is one for each of `REACHES_KM`: the shape is (reaches, words, regions).
     """
-    totals = occurrences.sum(1).astype(np.float32)
-    use = occurrences.sum(0) + area.prior
-    circles = [(area.distances_km <= reach).astype(np.float32) for reach in REACHES_KM]
-    shares = np.array([use / use.sum() @ circle for circle in circles], np.float32)[:, None]
-    common = np.flatnonzero(totals >= min_users)
+    blurs = map(area.blur, REACHES_KM)
+    lifts = np.array([_LOCAL_SHARE * (blur / pooled[:, None] - 1) for blur, pooled in blurs])
+    nats = np.log1p(lifts).transpose(0, 2, 1).copy()
+    common = np.flatnonzero(occurrences.sum(1) >= min_users)
     local, vectors = [], []
     for words in np.array_split(common, len(common) // _WORDS_AT_ONCE + 1):
-        counts, total = occurrences[words].toarray().astype(np.float32), totals[words, None]
-        observed, expected = np.stack([counts @ circle for circle in circles]), total * shares
-        is_local = _g(observed, expected, total).max((0, 2)) >= min_g
+        counts = occurrences[words].astype(np.float32)
+        fits = np.zeros((len(lifts), len(words), len(area) + 1), np.float32)
+        fits[..., :-1] = [counts @ each + area.log_prior + np.log(odds) for each in nats]
+        chances = softmax(fits)
+        is_local = 1 - chances[..., -1].min(0) >= min_chance
         local.append(words[is_local])
-        vectors.append(np.log((observed[:, is_local] + 1) / (expected[:, is_local] + 1)))
+        vectors.append(np.log1p(chances[:, is_local, :-1] @ lifts))
     return np.concatenate(local), np.concatenate(vectors, axis=1)
-
-
-def _g(observed: Array, expected: Array, total: Array) -> Array:
-    """The one-sided G statistic of a count out of a total."""
-    tiny = np.float32(1e-3)
-    inside, outside = np.maximum(observed, expected), total - np.maximum(observed, expected)
-    statistic: Array = inside * np.log(inside / expected)
-    statistic += outside * np.log((np.abs(outside) + tiny) / (np.abs(total - expected) + tiny))
-    return 2 * statistic
 
 
 def temporal_words(
@@ -113,7 +110,9 @@ def temporal_words(
         local, counts = divergent_words(occurrences, area.prior, settings)
         return VectorTable.of(words[local], counts)
 
-    local, ratios = log_ratios(occurrences, area, settings.min_users, _TEMPORAL_G)
+    local, ratios = log_ratios(
+        occurrences, area, settings.min_users, _TEMPORAL_ODDS, _TEMPORAL_CHANCE
+    )
     vectors = ratios.mean(0) * UNITS_PER_NAT
     is_news = ~_already_known(words[local], vectors, static)
     return VectorTable.of(words[local[is_news]], np.rint(vectors[is_news]).astype(np.int32))
