@@ -80,9 +80,7 @@ def main() -> None:
                     for peer, theirs in time_peers(
                         servers, topic, schema, options.peer_seconds
                     ).items():
-                        print(
-                            f"  {peer}: {theirs:,.0f} posts/s; hometown is {rate / theirs:.1f} times that"
-                        )
+                        print(f"  {peer}: {theirs:,.0f} posts/s; ratio {rate / theirs:.1f}")
 
 
 if __name__ == "__main__":

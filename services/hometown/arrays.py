@@ -115,7 +115,7 @@ class KeyIndex:
 
     def __init__(self, keys: Array) -> None:
         self._keys = np.array(keys, np.uint64)
-        self._slots = np.full(1 << (2 * len(keys) + 1).bit_length(), -1, np.int32)
+        self._slots = np.full(1 << (3 * len(keys) + 1).bit_length(), -1, np.int32)
         _fill_slots(self._keys, self._slots)
 
     def find(self, keys: Array) -> Array:
@@ -124,11 +124,15 @@ class KeyIndex:
 
 
 @kernel
+def _first_slot(key: np.uint64, slots: Array) -> int:
+    return int(np.int64((key * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32))) & (len(slots) - 1)
+
+
+@kernel
 def _slot_of(key: np.uint64, keys: Array, slots: Array) -> int:
-    mask = len(slots) - 1
-    slot = int(np.int64((key * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32))) & mask
+    slot = _first_slot(key, slots)
     while slots[slot] >= 0 and keys[slots[slot]] != key:
-        slot = (slot + 1) & mask
+        slot = (slot + 1) & (len(slots) - 1)
     return slot
 
 
@@ -141,6 +145,11 @@ def _fill_slots(keys: Array, slots: Array) -> None:
 @kernel
 def _probe(keys: Array, slots: Array, wanted: Array) -> Array:
     found = np.empty(len(wanted), np.int32)
+    # Most keys are in their first slot. Fetching those in a loop with no branch lets the processor
+    # wait for many cache misses at once.
     for i in range(len(wanted)):
-        found[i] = slots[_slot_of(wanted[i], keys, slots)]
+        found[i] = slots[_first_slot(wanted[i], slots)]
+    for i in range(len(wanted)):
+        if found[i] >= 0 and keys[found[i]] != wanted[i]:
+            found[i] = slots[_slot_of(wanted[i], keys, slots)]
     return found

@@ -6,7 +6,8 @@ from dataclasses import replace
 import polars as pl
 
 import hometown
-from hometown.adapters.redis_forgotten import KEY
+from hometown.adapters.redis_client import Redis
+from hometown.adapters.redis_forgotten import KEY, ForgottenList
 from hometown.demo.service import Service
 from tests.support.cluster import client_of
 from tests.support.deployment import run_command, send_posts, send_values, settle
@@ -63,3 +64,16 @@ def test_an_imported_list_erases_its_users(redis, state_home, tmp_path):
 
     assert "erased 1" in run_command("forget", "--import", exported, "--redis", redis.url).stdout
     assert client.keys("hometown:user:*") == [b"hometown:user:a"]
+
+
+def test_a_worker_restores_what_redis_lost_of_the_list(redis):
+    client, listed = client_of(redis), ForgottenList(Redis(redis.url))
+    listed.forget([b"ann", b"bob"])
+    listed.refresh()
+    client.zpopmax(KEY)
+    client.hset("hometown:user:bob", "location", "{}")
+    ForgottenList(Redis(redis.url)).forget([b"cy"])
+
+    listed.refresh()
+    assert len(listed.keys) == client.zcard(KEY) == 3
+    assert not client.exists("hometown:user:bob")

@@ -10,6 +10,8 @@ from redis import Redis
 
 import hometown
 from hometown.demo.service import Service
+from hometown.service.publishing import open_topic
+from hometown.synthetic.world import START_MS
 from tests.support.deployment import (
     assert_redis_equals_infer,
     inferred,
@@ -110,3 +112,15 @@ def test_roles_end_when_their_supervisor_is_killed(service):
         assert len(members()) >= 4
         service.process.send_signal(signal.SIGKILL)
         wait_for(lambda: not members())
+
+
+def test_a_partition_far_ahead_waits_and_loses_nothing(apache_only, service, settings):
+    outlet, count = open_topic(settings), 400_000
+    for partition, step_ms in enumerate([1, 1000]):
+        for i in range(count):
+            post = f'{{"user_id":"u{i % 100}","timestamp":{START_MS + i * step_ms},"text":"hi"}}'
+            outlet.send(settings.topic, post, partition=partition)
+    outlet.flush()
+    with service:
+        settle(settings, service)
+        assert service.metric("hometown_posts_total", reason="on_time") == 2 * count

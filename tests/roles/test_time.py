@@ -10,7 +10,7 @@ from hometown.core.timing import UNDATED, Timing
 from hometown.geo.gazetteer import world
 from hometown.roles.follower import Checkpoint
 from hometown.roles.gatherer import Gatherer
-from hometown.roles.watermark import SourceClock, screen_times
+from hometown.roles.watermark import SourceClock, screen_times, too_far_ahead
 from hometown.roles.wire import Feed, Mark, Sourced
 
 NOW_MS = 1_800_000_000_000
@@ -118,3 +118,12 @@ def test_the_watermark_follows_a_gap_of_months():
 def test_implausible_times_fall_in_the_undated_epoch():
     screened = screen_times(np.array([-5, 0, NOW_MS + 86_400_000, NOW_MS]), NOW_MS, Timing())
     assert (Timing().epoch_of(screened) == UNDATED).tolist() == [True, True, True, False]
+
+
+def test_a_source_far_ahead_in_a_backlog_waits_for_the_slowest():
+    slow, quick = SourceClock(0, 0), SourceClock(1, 0)
+    quick.observe(np.full(200_000, NOW_MS))
+    assert too_far_ahead([slow, quick]) == {1}
+    assert too_far_ahead([quick]) == set()
+    slow.observe(np.full(101, NOW_MS))
+    assert too_far_ahead([slow, quick]) == set()

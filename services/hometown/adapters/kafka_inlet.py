@@ -55,6 +55,7 @@ class Inlet:
         self._owner = owner
         self._failure: BaseException | None = None
         self._revoked: set[int] = set()
+        self._held_back: set[int] = set()
         self._is_closing = False
         self._consumer = make_client(Consumer, settings, _TUNING, {**_REQUIRED, "group.id": group})
         self._consumer.subscribe(
@@ -81,6 +82,16 @@ class Inlet:
     def advance(self, partition: int, next_offset: int) -> None:
         if partition in self.positions:
             self.positions[partition] = max(self.positions[partition], next_offset)
+
+    def hold_back(self, partitions: set[int]) -> None:
+        """Read all partitions but these, until told otherwise."""
+        pausing, resuming = (
+            self._describe({partition: self.positions[partition] for partition in changed})
+            for changed in (partitions - self._held_back, self._held_back - partitions)
+        )
+        self._consumer.pause(pausing)
+        self._consumer.resume(resuming)
+        self._held_back = partitions
 
     def committed(self, partitions: list[int]) -> dict[int, int]:
         """The group's offsets, for those of the partitions that have one."""
@@ -121,6 +132,7 @@ class Inlet:
 
     def _revoke(self, partitions: list[int], *, were_lost: bool) -> None:
         self._revoked.update(partitions)
+        self.hold_back(self._held_back.difference(partitions))
         self._owner.give_up(partitions, were_lost=were_lost)
         for partition in partitions:
             del self.positions[partition]

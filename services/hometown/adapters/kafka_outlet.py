@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from confluent_kafka import KafkaError, Message, Producer
+from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
 from hometown.adapters.kafka_client import make_client
 from hometown.errors import UnreachableError
@@ -27,7 +27,7 @@ class Outlet:
     """Waits for as long as the broker is away, calling `on_stall`, which may raise to give up."""
 
     def __init__(self, settings: Settings, on_stall: Callable[[], object]) -> None:
-        self._failure: str | None = None
+        self._failure: DeliveryError | None = None
         self._on_stall = on_stall
         required = {**_REQUIRED, "on_delivery": self._note}
         self._producer = make_client(Producer, settings, _TUNING, required)
@@ -39,6 +39,8 @@ class Outlet:
                 return self._producer.produce(topic, value, **where)
             except BufferError:
                 self.flush()
+            except KafkaException as error:
+                raise _refusal(topic, error.args[0]) from None
 
     def flush(self) -> None:
         """Return once the broker has acknowledged all that was sent."""
@@ -48,8 +50,12 @@ class Outlet:
                 self._on_stall()
             waiting = left
         if self._failure:
-            raise DeliveryError(self._failure)
+            raise self._failure
 
     def _note(self, error: KafkaError | None, message: Message) -> None:
         if error and not self._failure:
-            self._failure = f"Kafka refused a message for {message.topic()}: {error.str()}."
+            self._failure = _refusal(message.topic(), error)
+
+
+def _refusal(topic: str | None, error: KafkaError) -> DeliveryError:
+    return DeliveryError(f"Kafka refused a message for {topic}: {error.str()}.")

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
+import hiredis
 import redis
 from redis import exceptions
 from redis.backoff import NoBackoff
@@ -24,6 +26,15 @@ class RedisFullError(UnreachableError):
     """Redis is at its memory limit and refuses writes."""
 
 
+class _Packer:
+    """redis-py checks each argument in Python, which costs more than Redis takes to store it."""
+
+    @staticmethod
+    def pack(command: str, *arguments: Any) -> list[bytes]:
+        words: Any = (*command.split(), *arguments)
+        return [hiredis.pack_command(words)]
+
+
 class Redis:
     """A connection whose failures are hometown's errors. Callers decide whether to try again."""
 
@@ -36,7 +47,7 @@ class Redis:
             "protocol": 2,
         }
         try:
-            self._client: Any = redis.Redis.from_url(url, **options)
+            self._client: Any = redis.Redis.from_url(url, command_packer=_Packer, **options)
         except (ValueError, TypeError):
             raise SettingsError(
                 "The Redis URL should look like redis://user:password@host:6379, or rediss:// for "
@@ -105,8 +116,7 @@ class Redis:
         with self.calling() as client:
             pipeline = client.pipeline(transaction=False)
             for call in calls:
-                arguments = [value for column in call for value in column]
-                pipeline.execute_command("EVAL", script, len(call[0]), *arguments)
+                pipeline.execute_command("EVAL", script, len(call[0]), *chain(*call))
             return [value for reply in pipeline.execute() for value in reply]
 
     def close(self) -> None:

@@ -1,5 +1,6 @@
 """The list of forgotten users: hashes only, and it never expires."""
 
+import threading
 from collections.abc import Sequence
 from itertools import compress
 
@@ -26,6 +27,7 @@ class ForgottenList:
         self.keys: Array = np.empty(0, np.uint64)
         """The user keys on the list at the last `refresh`."""
         self._redis = redis
+        self._refreshing = threading.Lock()
         self._index = KeyIndex(self.keys)
 
     def forget(self, user_ids: Sequence[bytes]) -> int:
@@ -39,8 +41,12 @@ class ForgottenList:
 
     def take_over(self, keys: Array) -> int:
         """Forget the users of an exported list, and return how many had a record."""
+        with self._refreshing:
+            return self._restore(keys)
+
+    def _restore(self, keys: Array) -> int:
         self._add(keys)
-        self.refresh()
+        self._hold(self._fetch(0))
         store, erased = UserStore(self._redis), 0
         for user_ids in store.every_user_id():
             is_listed = self.holds(hash_bytes(Ragged.from_bytes(user_ids)))
@@ -54,13 +60,28 @@ class ForgottenList:
                 client.eval(_ADD, 1, KEY, *hashes[start : start + _PAGE])
 
     def refresh(self) -> None:
-        added: list[bytes] = []
-        with self._redis.calling() as client:
-            while page := client.zrange(KEY, start := len(self.keys) + len(added), start + _PAGE):
-                added += page
-        if added:
-            self.keys = np.append(self.keys, np.array([int(h, 16) for h in added], np.uint64))
-            self._index = KeyIndex(self.keys)
+        with self._refreshing:
+            known = self.keys
+            # Asking for the last known entry again shows whether Redis has lost its latest writes.
+            fetched = self._fetch(max(0, len(known) - 1))
+            if len(known) and fetched[:1].tolist() != known[-1:].tolist():
+                self._restore(known)
+            elif len(added := fetched[1:] if len(known) else fetched):
+                self._hold(np.append(known, added))
 
     def holds(self, user: Array) -> Array:
         return self._index.find(user) >= 0
+
+    def _hold(self, keys: Array) -> None:
+        self.keys = keys
+        self._index = KeyIndex(keys)
+
+    def _fetch(self, first: int) -> Array:
+        hashes: list[bytes] = []
+        with self._redis.calling() as client:
+            while len(hashes) % _PAGE == 0:
+                start = first + len(hashes)
+                if not (page := client.zrange(KEY, start, start + _PAGE - 1)):
+                    break
+                hashes += page
+        return np.array([int(each, 16) for each in hashes], np.uint64)

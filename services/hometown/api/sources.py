@@ -60,7 +60,7 @@ class Reader:
         wanted = np.ones(len(rows), bool)
         for reason, refused in past_limits(rows).items():
             wanted[refused] = False
-            self.report.skipped[reason] += len(refused)
+            self.report.count(reason, len(refused))
         self.on_posts(len(rows))
         return rows.where(wanted)
 

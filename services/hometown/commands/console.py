@@ -3,17 +3,20 @@
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hometown.inputs.report import ReadReport
 
 
 def say(text: str) -> None:
     print(text, file=sys.stderr)
 
 
-def say_skipped(skipped: Mapping[str, int]) -> None:
-    for reason, count in sorted(skipped.items()):
-        if count:
-            say(f"Skipped {count:,}: {reason.replace('_', ' ')}")
+def say_skipped(report: "ReadReport") -> None:
+    for reason, count in sorted((+report.skipped).items()):
+        first = f" The first: {report.examples[reason]}" if reason in report.examples else ""
+        say(f"Skipped {count:,}: {reason.replace('_', ' ')}.{first}")
 
 
 def describe_town(town: Mapping[str, Any]) -> str:

@@ -85,7 +85,7 @@ def fit(
             homes, rows, ties, parameters, forgotten=reader.forgotten(), on_step=steps.begin
         )
         save_model(model, out)
-    say_skipped(reader.report.skipped)
+    say_skipped(reader.report)
     print(f"Wrote model {model.version} to {out}, with {len(model.region_towns)} regions.")
     print(describe_expected(model))
 
@@ -126,7 +126,8 @@ def infer(
         write_answers(found.answers, out)
     if events:
         write_events(found.events, events)
-    say_skipped({**reader.report.skipped, "windows past the limit": found.refused_windows})
+    reader.report.count("windows_too_large_for_events", found.refused_windows)
+    say_skipped(reader.report)
     print(
         f"Wrote {found.answers['place'].count():,} answers to {out}; {len(found.events):,} events."
     )
@@ -188,7 +189,7 @@ def evaluate(
             min_confidence=min_confidence,
             on_step=steps.begin,
         )
-    say_skipped(reader.report.skipped)
+    say_skipped(reader.report)
     print(msgspec.json.encode(result).decode() if as_json else describe_evaluation(result))
     if report:
         report.write_text(evaluation_page(result), "utf-8")

@@ -98,7 +98,7 @@ def publish(
         batches = publishing.sorted_by_time(reader.posts(file))
         count = publishing.publish(outlet, topic, batches, encoding, steps.advance)
         publishing.publish_deletions(outlet, topic, reader.report.deleted_users)
-    say_skipped(reader.report.skipped)
+    say_skipped(reader.report)
     print(f"Published {count:,} posts to {topic}.")
 
 

@@ -1,5 +1,7 @@
 """How event time is cut into windows, periods and epochs, and how evidence fades."""
 
+from typing import Annotated
+
 import msgspec
 import numpy as np
 
@@ -10,14 +12,16 @@ EPOCHS_KEPT = 3
 UNDATED = 0
 """The epoch of posts whose time is implausible. It neither fades nor pushes another out."""
 
+_Span = Annotated[int, msgspec.Meta(ge=1, le=10_000_000)]
+
 
 class Timing(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """All spans are half-open and aligned to 1970."""
 
-    window_s: int = 600
-    period_s: int = 3 * 3600
-    epoch_days: int = 60
-    half_life_days: float = 30.0
+    window_s: _Span = 600
+    period_s: _Span = 3 * 3600
+    epoch_days: _Span = 60
+    half_life_days: Annotated[float, msgspec.Meta(gt=0)] = 30.0
 
     def window_of(self, time_ms: Array) -> Array:
         return time_ms // (self.window_s * 1000)

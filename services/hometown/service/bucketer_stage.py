@@ -14,7 +14,7 @@ from hometown.arrays import Array
 from hometown.core.rows import Rows, past_limits, tokenise
 from hometown.inputs.messages import Decoded
 from hometown.roles.bucketer import Bucketer
-from hometown.roles.watermark import SourceClock, screen_times
+from hometown.roles.watermark import SourceClock, screen_times, too_far_ahead
 from hometown.roles.wire import Mark, Sourced
 from hometown.service import metrics
 from hometown.service.stage import Context, Stage
@@ -76,6 +76,8 @@ class BucketerStage(Stage):
         if idle:
             self.send(self._bucketer.announce(idle))
         self.commit()
+        backlogged = [self._clocks[p] for p, end in ends.items() if self.inlet.positions[p] < end]
+        self.inlet.hold_back(too_far_ahead(backlogged))
         self.show_watermark(clock.time_ms for clock in self._clocks.values())
 
     def commit(self) -> None:

@@ -1,6 +1,7 @@
 """The owner of shards, on Kafka and Redis: the only writer of users' records."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from itertools import compress
 
@@ -24,8 +25,9 @@ from hometown.service.audit import Audit
 from hometown.service.follower_stage import FollowerStage
 from hometown.service.stage import Context
 
-_COALESCED_ROWS = 2_000_000
-_COALESCED_S = 20
+_WRITERS = 2
+_COALESCED_ROWS = 3_000_000
+_COALESCED_S = 30
 _BACKLOG_PAUSE_S = 1.0
 
 
@@ -92,11 +94,16 @@ class ShardStage(FollowerStage[Shard]):
         super().commit()
 
     def _write_shards(self) -> None:
-        for partition, shard in self.followers.items():
-            parts = [part for part in (shard.drain(), self._refreshes.pop(partition, None)) if part]
-            for batch in Changes.concat(parts).by_user(self._updater.batch_users) if parts else ():
-                self.persist("redis", partial(self._write, partition, batch))
+        # Shards share no user, and most of the work is compiled code or a wait for Redis.
+        with ThreadPoolExecutor(_WRITERS) as writers:
+            list(writers.map(self._write_shard, self.followers))
         self._written_at = time.monotonic()
+
+    def _write_shard(self, partition: int) -> None:
+        waiting = self.followers[partition].drain(), self._refreshes.pop(partition, None)
+        if parts := [part for part in waiting if part]:
+            for batch in Changes.concat(parts).by_user(self._updater.batch_users):
+                self.persist("redis", partial(self._write, partition, batch))
 
     def _write(self, partition: int, batch: Changes) -> None:
         """Read, add and write back, again if someone else wrote between. Safe to repeat."""

@@ -54,6 +54,7 @@ class Stage(ABC):
         self.topic = topic
         self.state = ServiceState(context.redis)
         self._waiting_on: str | None = None
+        self._waiting_lock = threading.Lock()
         self.outlet = Outlet(self.settings, lambda: self._wait("kafka", "Kafka takes no messages."))
         self._wait_on("start")
 
@@ -177,8 +178,9 @@ class Stage(ABC):
             raise _GaveUpError
 
     def _wait_on(self, server: str | None) -> None:
-        if server != self._waiting_on:
-            for each, value in ((server, 1), (self._waiting_on, 0)):
-                if each:
-                    metrics.WAITING.labels(self.name, each).set(value)
-            self._waiting_on = server
+        with self._waiting_lock:
+            if server != self._waiting_on:
+                for each, value in ((server, 1), (self._waiting_on, 0)):
+                    if each:
+                        metrics.WAITING.labels(self.name, each).set(value)
+                self._waiting_on = server

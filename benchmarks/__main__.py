@@ -1,0 +1,30 @@
+"""Runs every benchmark, one at a time. It takes about an hour and a half on two cores."""
+
+import argparse
+import subprocess
+import sys
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--data", required=True, help="the folder that holds the data sets")
+data = parser.parse_args().data
+
+RUNS = [
+    ["accuracy", data],
+    ["real_data", data],
+    ["events", data],
+    ["service"],
+    ["latency"],
+    ["scaling"],
+    ["batch"],
+    ["fit_graph", "--scale", "0.1"],
+    ["fit_graph"],
+    ["faults"],
+    ["memory", "redis"],
+    ["memory", "long-run"],
+    ["memory", "full-period"],
+]
+failures = 0
+for name, *arguments in RUNS:
+    print(f"\n== {name} {' '.join(arguments)}", flush=True)
+    failures += bool(subprocess.call([sys.executable, "-m", f"benchmarks.{name}", *arguments]))
+sys.exit(failures)

@@ -1,0 +1,139 @@
+"""Memory: Redis's for each user after a day, and the roles' over a long run or a full period."""
+
+import argparse
+import signal
+import time
+from dataclasses import replace
+
+import numpy as np
+
+import hometown
+from benchmarks.load import (
+    POSTS_PER_SECOND,
+    SHORT_BUCKETS,
+    USERS,
+    Bench,
+    Stopwatch,
+    bench,
+    memory_mb,
+    role_pids,
+    stream,
+    world,
+)
+from hometown.core.timing import Timing
+from hometown.demo.service import Service
+from hometown.service.supervisor import STAGES_BY_ROLE
+from hometown.synthetic.world import START_MS
+from tests.support.cluster import client_of
+from tests.support.deployment import send_posts, settle, wait_for
+
+_DAY_POSTS_PER_USER = 20
+
+
+def redis_per_user(servers: Bench, regions: int) -> None:
+    count = USERS // 10 * _DAY_POSTS_PER_USER
+    model = servers.model(Timing(), USERS // 10, regions)
+    people = world(USERS // 10)
+    day = people.posts(count, posts_per_second=count / 86_400)
+    with servers.topic(day) as topic, servers.deployment(topic) as (settings, redis):
+        client = client_of(redis)
+        empty_bytes = client.info("memory")["used_memory"]
+        with Service(model, settings, servers.folder) as service:
+            settle(settings, service, timeout_s=1800)
+        users = client.dbsize()
+        ours = (client.info("memory")["used_memory"] - empty_bytes) / users
+        used = len(hometown.load_model(model).region_towns)
+        client.flushall()
+        pipeline, random = client.pipeline(transaction=False), np.random.default_rng(0)
+        for user in range(2000):
+            pipeline.hset(
+                f"hometown:user:user{user}", mapping=dict(enumerate(random.random(used).tolist()))
+            )
+        pipeline.execute()
+        peers = np.mean(
+            [client.memory_usage(f"hometown:user:user{u}", samples=0) for u in range(2000)]
+        )
+    print(f"{used} regions, {users:,} users: {ours:,.0f} bytes a user")
+    print(f"  a hash field a region takes {peers:,.0f}")
+
+
+def long_run(servers: Bench, posts: int) -> None:
+    """The roles' resident size through ten times the posts of the other service benchmarks."""
+    model = servers.model(SHORT_BUCKETS)
+    with (
+        servers.topic(stream(posts)) as topic,
+        servers.deployment(topic) as (settings, _),
+        Service(model, settings, servers.folder) as service,
+    ):
+        service.wait_until_ready()
+        pids = dict(zip(STAGES_BY_ROLE, role_pids(service), strict=True))
+        for tenth in range(1, 11):
+            peaks = dict.fromkeys(pids, 0)
+            while service.metric("hometown_posts_total") < posts * tenth // 10:
+                peaks = {r: max(peaks[r], round(memory_mb(p, "VmRSS"))) for r, p in pids.items()}
+                time.sleep(0.5)
+            print(f"up to {posts * tenth // 10:,} posts: peak MB {peaks}", flush=True)
+
+
+def full_period(servers: Bench, posts: int) -> None:
+    """Hold one whole period open, crash the OLIM worker, and time its return."""
+    model = servers.model(Timing())
+    with servers.topic(stream(posts)) as topic, servers.deployment(topic) as (settings, redis):
+        patient = replace(settings, idle_s=86_400)
+        roles = {role: Service(model, patient, servers.folder, role) for role in STAGES_BY_ROLE}
+        with roles["bucketer"], roles["elim"], roles["olim"] as olim:
+            watch = Stopwatch()
+            wait_for(lambda: olim.metric("hometown_posts_total") == posts, 7200)
+            print(f"{posts:,} posts applied in {watch.seconds:.0f} s")
+            print(
+                "peak MB:",
+                {r: round(memory_mb(*role_pids(s))) for r, s in roles.items()},
+                flush=True,
+            )
+
+            time.sleep(3)
+            olim.send(signal.SIGKILL)
+            olim.process.wait()
+            watch = Stopwatch()
+            olim.start()
+            last = next(
+                world().posts(
+                    1000,
+                    start_ms=START_MS + posts * 1000 // POSTS_PER_SECOND,
+                    posts_per_second=6000,
+                    events=[],
+                )
+            )
+            send_posts(settings, last)
+            wait_for(lambda: olim.metric("hometown_posts_total") >= len(last), 7200)
+            print(
+                f"After kill -9, new posts were applied again in {watch.seconds:.0f} s", flush=True
+            )
+
+            roles["bucketer"].stop()
+            watch = Stopwatch()
+            with Service(model, settings, servers.folder, "bucketer") as closer:
+                settle(settings, closer, olim, timeout_s=3600)
+            print(f"The period closed in {watch.seconds:.0f} s")
+            print(f"OLIM's peak since the crash: {memory_mb(*role_pids(olim)):,.0f} MB")
+            used = client_of(redis).info("memory")["used_memory"] / client_of(redis).dbsize()
+            print(f"Redis holds {used:,.0f} bytes a user")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=["redis", "long-run", "full-period"])
+    parser.add_argument("--posts", type=int)
+    options = parser.parse_args()
+    with bench() as servers:
+        if options.part == "redis":
+            for regions in (100, 1000):
+                redis_per_user(servers, regions)
+        elif options.part == "long-run":
+            long_run(servers, options.posts or 50_000_000)
+        else:
+            full_period(servers, options.posts or 64_700_000)
+
+
+if __name__ == "__main__":
+    main()

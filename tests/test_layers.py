@@ -1,0 +1,52 @@
+"""Imports point one way, and the roles know no server."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+import hometown
+
+PACKAGE = Path(hometown.__file__).parent
+LAYERS = [
+    {"arrays", "settings", "errors"},
+    {"geo", "text"},
+    {"core"},
+    {"methods", "inputs"},
+    {"model", "outputs", "synthetic"},
+    {"roles"},
+    {"adapters", "fitting"},
+    {"service", "evaluation"},
+    {"demo", "reports", "api"},
+    {"commands"},
+]
+LEVELS = {name: level for level, names in enumerate(LAYERS) for name in names}
+
+
+def imports_of(part):
+    for path in [*PACKAGE.glob(f"{part}/**/*.py"), *PACKAGE.glob(f"{part}.py")]:
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom):
+                yield from (f"{node.module}.{alias.name}".split(".") for alias in node.names)
+            elif isinstance(node, ast.Import):
+                yield from (alias.name.split(".") for alias in node.names)
+
+
+def test_every_part_has_a_layer():
+    parts = {path.stem for path in PACKAGE.iterdir() if not path.name.startswith(("_", "py."))}
+    assert parts - {"schemas"} == set(LEVELS)
+
+
+@pytest.mark.parametrize("part", LEVELS)
+def test_a_part_imports_only_lower_layers(part):
+    used = {name[1] for name in imports_of(part) if name[0] == "hometown"} - {part}
+    assert {other for other in used if LEVELS[other] >= LEVELS[part]} == set()
+
+
+@pytest.mark.parametrize("part", [part for part in LEVELS if LEVELS[part] <= LEVELS["roles"]])
+def test_the_core_knows_no_server(part):
+    assert not {name[0] for name in imports_of(part)} & {
+        "confluent_kafka",
+        "redis",
+        "prometheus_client",
+    }
