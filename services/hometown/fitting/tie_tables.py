@@ -65,11 +65,12 @@ def score_everyone(
     has_row[: len(study.towns)] = True
     nodes = np.flatnonzero(has_row)
     ties = Ties.none(len(nodes), len(study.area))
-    vectors = np.zeros((len(nodes), len(study.area)), np.int8)
+    vectors = np.zeros((len(nodes), len(study.area)), np.int16)
 
     def fill(rows: Array) -> None:
         reach = spread.reach(nodes[rows])
-        vectors[rows] = _bytes(np.tensordot(account_mix, spread.of_accounts(reach), 1))
+        nats = np.tensordot(account_mix, spread.of_accounts(reach), 1)
+        vectors[rows] = np.rint(nats * UNITS_PER_NAT)
         signals, towns = spread.of_users(reach)
         ties.put(rows, ties_from(study.area, signals, ranker(signals), towns))
 

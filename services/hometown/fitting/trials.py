@@ -13,7 +13,7 @@ from hometown.geo.distance import NEAR_KM, arc_km
 from hometown.geo.gazetteer import NO_TOWN
 from hometown.methods.decision import RADIUS_SHARE, Calibration, Decider, log_odds
 from hometown.methods.estimator import Answers, Estimator
-from hometown.methods.fusion import SITUATIONS, Clues, Fusion
+from hometown.methods.fusion import MENTION_KNOTS, SITUATIONS, WORD_KNOTS, Clues, Fusion
 from hometown.methods.softmax import fit_weights
 from hometown.methods.ties import Ties
 from hometown.model.model import Expected
@@ -63,11 +63,15 @@ class Trials:
 def fit_fusion(study: Study, trials: Trials) -> Fusion:
     """Scores are linear in the gains, so a gain's signal is the score when it alone is 1."""
 
-    def fusion(gains: Array) -> Fusion:
-        prior, beside, *rest = gains.tolist()
-        return Fusion(prior, tuple(rest[:3]), tuple(rest[3:6]), tuple(rest[6:]), beside)
+    sizes = [1, len(WORD_KNOTS), len(MENTION_KNOTS), SITUATIONS]
 
-    usual = np.array([1.0, 0.0, *[1.0] * 9])
+    def fusion(gains: Array) -> Fusion:
+        (prior,), words, mentions, ties, beside = (
+            tuple(part.tolist()) for part in np.split(gains, np.cumsum(sizes))
+        )
+        return Fusion(prior, words, mentions, ties, beside)
+
+    usual = np.array([1.0] * sum(sizes) + [0.0, 0.0])
     clues = [trial.clues() for trial in trials.all()]
     signals = np.array(
         [
@@ -77,8 +81,9 @@ def fit_fusion(study: Study, trials: Trials) -> Fusion:
     )
     truth = np.tile(study.regions[study.held_out], len(clues))
     gains = fit_weights(signals, truth, _NO_OFFSET, usual, _GAIN_FIRMNESS)
-    gains[2:] = np.maximum(gains[2:], 0)
-    gains[1] = max(gains[1], -gains[2:5].min())
+    # No evidence may count against what it says.
+    gains[:-2] = np.maximum(gains[:-2], 0)
+    gains[-2:] = np.maximum(gains[-2:], -min(fusion(gains).words))
 
     words = trials.new.evidence[:, Channel.SL_WORDS]
     known_share = words[:, FOUND].sum() / (words[:, OFFERED].sum() + 10)

@@ -51,7 +51,7 @@ _REPEATS_FROM = {
 """A user's tokens are not independent. Past the first count their sum grows as the square root of
 their number, and past the second it stops growing."""
 _CEILING_NATS = {Channel.SL_WORDS: 5.0, Channel.MENTIONS: 5.0}
-SITUATIONS = 3
+SITUATIONS, _MANY_WORDS = 4, 100
 WORD_KNOTS = (3.0, 50.0, 800.0)
 MENTION_KNOTS = (1.0, 4.0, 16.0)
 _MEAN_STAY_MS = 1000 * DAY_MS
@@ -100,8 +100,10 @@ class Clues:
         return tally
 
     def situations(self) -> Array:
-        """For each user, 2 with live mentions, else 1 with words, else 0."""
-        return np.where(self.found(Channel.MENTIONS) > 0, 2, self.found(Channel.SL_WORDS) > 0)
+        """For each user: 0 with neither words nor live mentions, 1 with words alone, 2 with
+        mentions and few words, 3 with mentions and many."""
+        words = self.found(Channel.SL_WORDS)
+        return np.where(self.found(Channel.MENTIONS) > 0, 2 + (words >= _MANY_WORDS), words > 0)
 
 
 class Fusion(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -111,10 +113,10 @@ class Fusion(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     words: tuple[float, ...] = (1.0, 1.0, 1.0)
     """At each of `WORD_KNOTS` words; in between, interpolated."""
     mentions: tuple[float, ...] = (1.0, 1.0, 1.0)
-    ties: tuple[float, ...] = (1.0, 1.0, 1.0)
+    ties: tuple[float, ...] = (1.0,) * SITUATIONS
     """In each of `Clues.situations`."""
-    words_beside_ties: float = 0.0
-    """Added to the gain of the words of a user whose ties say much the same."""
+    words_beside: tuple[float, ...] = (0.0, 0.0)
+    """Added to the words' gain beside ties and beside live mentions, which say much the same."""
     known_share: float = 0.0
     """The share of a local user's words that the model knows."""
 
@@ -122,9 +124,9 @@ class Fusion(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """The log of each user's belief, up to a constant: float32 (users, regions)."""
         words, mentions = clues.found(Channel.SL_WORDS), clues.found(Channel.MENTIONS)
         has_ties = clues.ties.any(1)
+        beside = np.select([mentions > 0, has_ties], self.words_beside[::-1])
         learned = {
-            Channel.SL_WORDS: _between(words, WORD_KNOTS, self.words)
-            + self.words_beside_ties * has_ties,
+            Channel.SL_WORDS: _between(words, WORD_KNOTS, self.words) + beside,
             Channel.MENTIONS: _between(mentions, MENTION_KNOTS, self.mentions),
         }
         scores = np.tile(np.float32(self.prior) * area.log_prior, (len(words), 1))

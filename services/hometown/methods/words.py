@@ -22,6 +22,7 @@ _LOCAL_SHARE = 0.6
 """The share of a local word's users who use it because of where they live."""
 _TEMPORAL_ODDS, _TEMPORAL_CHANCE = 1e-4, 0.9
 """Few of a period's words are local just then, so it takes several users to show one."""
+_PRIOR_USES = 1000
 _WORDS_AT_ONCE = 4096
 
 
@@ -78,8 +79,11 @@ def log_ratios(
     Its vector is the log-likelihood ratio of each region, averaged over those explanations by how
     well each fits. There is one for each of `REACHES_KM`: the shape is (reaches, words, regions).
     """
-    blurs = map(area.blur, REACHES_KM)
-    lifts = np.array([_LOCAL_SHARE * (blur / pooled[:, None] - 1) for blur, pooled in blurs])
+    # "Alike" is as all words are used: when one city is awake or shaken, every word leans to it.
+    use = occurrences.sum(0) + _PRIOR_USES * area.prior
+    use = (use / use.sum()).astype(np.float32)
+    blurs = [area.blur(reach)[0] for reach in REACHES_KM]
+    lifts = np.array([_LOCAL_SHARE * (blur / (blur @ use)[:, None] - 1) for blur in blurs])
     nats = np.log1p(lifts).transpose(0, 2, 1).copy()
     common = np.flatnonzero(occurrences.sum(1) >= min_users)
     local, vectors = [], []
