@@ -1,18 +1,19 @@
 """The default tables, and the weights within them, from folds that stay apart at every stage."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from hometown.arrays import Array
-from hometown.core.evidence import FOUND, TALLIES, UNITS_PER_NAT, Channel, VectorTable
+from hometown.arrays import Array, Ragged
+from hometown.core.evidence import UNITS_PER_NAT, Channel, VectorTable
 from hometown.fitting.mixing import fit_mix
 from hometown.fitting.study import NOBODY, Study
 from hometown.fitting.tables import Tables
 from hometown.fitting.tie_signals import USUAL_ACCOUNT_MIX, Spread
 from hometown.fitting.tie_tables import MentionSums, score_everyone, ties_from
 from hometown.fitting.trials import Trial, Trials, fit_fusion
-from hometown.fitting.usage import Posts
+from hometown.fitting.usage import Posts, first_few
 from hometown.fitting.word_vectors import WordLearner
 from hometown.methods.area import OUTSIDE
 from hometown.methods.fusion import Fusion
@@ -64,49 +65,70 @@ class _Learner:
     def try_folds(self) -> tuple[Trials, Ranker, Array]:
         """The held-out users' trials, and the ranker and mix of account signals that they teach."""
         study, area, graph = self._study, self._study.area, self._study.network.graph
-        archived, new, few = (Trial.blank(study) for _ in range(3))
-        views = ((new, self._posts), (few, self._posts.few()))
-        for trial, posts in views:
-            words = posts.words()
-            for fold, table in zip(study.folds, self._fold_tables, strict=True):
-                trial.add_words(fold, words, table)
-        archived.evidence[:] = new.evidence
-        by_words = Fusion(prior=0.0).scores(archived.clues(), area)
+        views = self._posts, self._posts.few()
+        by_all, by_few = (self._trial_of_words(posts) for posts in views)
+        word_scores = Fusion().scores(by_all.clues(), area) - area.log_prior
+        mentions = [_mentioned_nodes(study, posts) for posts in views]
+        has_mentions = len(mentions[0].values) > 0
+        if not has_mentions:
+            mentions = [_followees_as_mentions(study)]
 
-        mentions = [posts.mentions() for _, posts in views]
-        seen, unseen, sums = [], [], []
+        seen, unseen, fold_sums = [], [], []
         for fold, table in zip(study.folds, self._fold_tables, strict=True):
             seeds = self.word_seeds(table)
             spread = Spread(study, graph, fold, seeds)
             seen.append(spread.of_users(spread.reach(fold)))
-            if len(mentions[0].values):
+            if has_mentions:
                 del spread
                 spread = Spread(study, graph.without_mentions_by(fold), fold, seeds)
                 unseen.append(spread.of_users(spread.reach(fold)))
-            sums.append([MentionSums.of(study, spread, each.take(fold)) for each in mentions])
+            fold_sums.append([MentionSums.of(study, spread, each.take(fold)) for each in mentions])
             del spread
+        sums = [MentionSums.concat(list(view)) for view in zip(*fold_sums, strict=True)]
 
         signals, towns = _joined(seen)
-        offset = area.log_prior + signals[0] + np.float32(_WORDS_BESIDE_TIES) * by_words
+        offset = area.log_prior + signals[0] + np.float32(_WORDS_BESIDE_TIES) * word_scores
         committee = Committee.fit(signals, study.regions[study.held_out], offset)
         ties = ties_from(area, signals, committee.fair_scores(signals), towns)
-        archived.ties.put(study.held_out, ties)
-        if unseen:
+        archived = replace(by_all, ties=ties)
+        silent = [Trial.blank(study, ties)] if by_all.evidence.any() else []
+        if has_mentions:
             signals, towns = _joined(unseen)
             ties = ties_from(area, signals, committee.fair_scores(signals), towns)
-
-        all_sums, few_sums = (MentionSums.concat(list(view)) for view in zip(*sums, strict=True))
-        beside = by_words, ties.vectors / np.float32(UNITS_PER_NAT)
+        beside = word_scores, ties.vectors * np.float32(has_mentions / UNITS_PER_NAT)
         mix = fit_mix(
-            study, Channel.MENTIONS, all_sums.signals, all_sums.found, USUAL_ACCOUNT_MIX, beside
+            study, Channel.MENTIONS, sums[0].signals, sums[0].found, USUAL_ACCOUNT_MIX, beside
         )
-        for trial, summed in ((new, all_sums), (few, few_sums)):
-            trial.ties.put(study.held_out, ties)
-            channel = trial.evidence[:, Channel.MENTIONS]
-            channel[:, :-TALLIES] = np.tensordot(mix, summed.signals, 1) * UNITS_PER_NAT
-            channel[:, FOUND] = summed.found
-        silent = Trial.blank(study, archived.ties)
-        return Trials(archived, new, (few, silent)), Ranker.mean_of(committee.members), mix
+
+        def mentioning(trial: Trial, summed: MentionSums) -> Trial:
+            return trial.with_mentions(np.tensordot(mix, summed.signals, 1), summed.found)
+
+        few = mentioning(replace(by_few, ties=ties), sums[-1])
+        if has_mentions:
+            trials = Trials(
+                archived, mentioning(replace(by_all, ties=ties), sums[0]), (few, *silent)
+            )
+        else:
+            trials = Trials(archived, archived, (few, mentioning(by_few, sums[0]), *silent))
+        return trials, Ranker.mean_of(committee.members), mix
+
+    def _trial_of_words(self, posts: Posts) -> Trial:
+        trial, words = Trial.blank(self._study), posts.words()
+        for fold, table in zip(self._study.folds, self._fold_tables, strict=True):
+            trial.add_words(fold, words, table)
+        return trial
+
+
+def _mentioned_nodes(study: Study, posts: Posts) -> Ragged:
+    mentions = posts.mentions()
+    return Ragged(study.network.nodes_of_accounts(mentions.values), mentions.bounds)
+
+
+def _followees_as_mentions(study: Study) -> Ragged:
+    """With no mention to learn from, take it that people mention a few of those they follow."""
+    followees = study.network.graph.followees(study.held_out)
+    shuffled = np.argsort(followees.owners + np.random.default_rng(0).random(len(followees.values)))
+    return first_few(Ragged(followees.values[shuffled], followees.bounds))
 
 
 def _joined(folds: list[tuple[Array, Places]]) -> tuple[Array, Places]:

@@ -29,8 +29,8 @@ class MentionSums:
 
     @classmethod
     def of(cls, study: Study, spread: Spread, mentions: Ragged) -> "MentionSums":
-        nodes = study.network.nodes_of_accounts(mentions.values)
-        nodes, columns = np.unique(nodes, return_inverse=True)
+        """`mentions` holds nodes, and -1 for an account that is in no tie."""
+        nodes, columns = np.unique(mentions.values, return_inverse=True)
         counts = count_matrix(mentions, columns.astype(np.int32), len(nodes)).tocsc()
         sums = np.zeros((len(USUAL_ACCOUNT_MIX), len(mentions), len(study.area)), np.float32)
         found = np.zeros(len(mentions), np.float32)

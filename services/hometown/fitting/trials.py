@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from hometown.arrays import Array, Ragged
-from hometown.core.evidence import FOUND, OFFERED, TALLIES, Channel, VectorTable
+from hometown.core.evidence import FOUND, OFFERED, TALLIES, UNITS_PER_NAT, Channel, VectorTable
 from hometown.fitting.study import Study
 from hometown.geo.distance import NEAR_KM, arc_km
 from hometown.geo.gazetteer import NO_TOWN
@@ -18,7 +18,7 @@ from hometown.methods.softmax import fit_weights
 from hometown.methods.ties import Ties
 from hometown.model.model import Expected
 
-_GAIN_FIRMNESS = 10.0
+_GAIN_FIRMNESS, _USERS_FOR_GAINS = 10.0, 4000
 _CALIBRATION_FIRMNESS = 5.0
 _FEWEST_FOR_A_QUANTILE, _LEAST_RADIUS_SCALE = 50, 0.25
 _NO_OFFSET = np.zeros(1, np.float32)
@@ -42,8 +42,15 @@ class Trial:
         table.add(words.take(users), np.arange(len(users)), sums, Channel.SL_WORDS)
         self.evidence[users] += sums
 
-    def clues(self) -> Clues:
-        return Clues(self.evidence, self.ties.vectors, np.zeros(len(self.evidence)))
+    def with_mentions(self, nats: Array, found: Array) -> "Trial":
+        evidence = self.evidence.copy()
+        evidence[:, Channel.MENTIONS, :-TALLIES] = nats * UNITS_PER_NAT
+        evidence[:, Channel.MENTIONS, FOUND] = found
+        return Trial(evidence, self.ties)
+
+    def clues(self, most_users: int | None = None) -> Clues:
+        evidence = self.evidence[:most_users]
+        return Clues(evidence, self.ties.vectors[:most_users], np.zeros(len(evidence)))
 
 
 @dataclass(frozen=True)
@@ -55,35 +62,35 @@ class Trials:
     others: tuple[Trial, ...] = ()
 
     def all(self) -> list[Trial]:
-        """Without posts, the situations are one and the same."""
-        has_posts = self.archived.evidence.any() or self.new.evidence.any()
-        return [self.archived, self.new, *self.others] if has_posts else [self.archived]
+        """Each once: `new` may be the very same as `archived`."""
+        return [self.archived, *[self.new] * (self.new is not self.archived), *self.others]
 
 
 def fit_fusion(study: Study, trials: Trials) -> Fusion:
     """Scores are linear in the gains, so a gain's signal is the score when it alone is 1."""
 
-    sizes = [1, len(WORD_KNOTS), len(MENTION_KNOTS), SITUATIONS]
+    sizes = [SITUATIONS, len(WORD_KNOTS), len(MENTION_KNOTS), SITUATIONS, 2]
 
     def fusion(gains: Array) -> Fusion:
-        (prior,), words, mentions, ties, beside = (
+        prior, words, mentions, ties, words_beside, (mentions_beside,) = (
             tuple(part.tolist()) for part in np.split(gains, np.cumsum(sizes))
         )
-        return Fusion(prior, words, mentions, ties, beside)
+        return Fusion(prior, words, mentions, ties, words_beside, mentions_beside)
 
-    usual = np.array([1.0] * sum(sizes) + [0.0, 0.0])
-    clues = [trial.clues() for trial in trials.all()]
+    usual = np.array([1.0] * sum(sizes[:-1]) + [0.0] * 3)
+    clues = [trial.clues(_USERS_FOR_GAINS) for trial in trials.all()]
     signals = np.array(
         [
             np.concatenate([fusion(alone).scores(each, study.area) for each in clues])
             for alone in np.eye(len(usual))
         ]
     )
-    truth = np.tile(study.regions[study.held_out], len(clues))
+    truth = np.tile(study.regions[study.held_out[:_USERS_FOR_GAINS]], len(clues))
     gains = fit_weights(signals, truth, _NO_OFFSET, usual, _GAIN_FIRMNESS)
     # No evidence may count against what it says.
-    gains[:-2] = np.maximum(gains[:-2], 0)
-    gains[-2:] = np.maximum(gains[-2:], -min(fusion(gains).words))
+    gains[:-3] = np.maximum(gains[:-3], 0)
+    weakest = [min(fusion(gains).words)] * 2 + [min(fusion(gains).mentions)]
+    gains[-3:] = np.maximum(gains[-3:], np.negative(weakest))
 
     words = trials.new.evidence[:, Channel.SL_WORDS]
     known_share = words[:, FOUND].sum() / (words[:, OFFERED].sum() + 10)
@@ -102,7 +109,7 @@ def calibrate(study: Study, trials: Trials, fusion: Fusion) -> tuple[Calibration
         coverage=float(np.isfinite(errors[0]).mean()),
         accuracy=float(np.mean(errors[0] <= NEAR_KM)),
         median_km=median_km if np.isfinite(median_km) else None,
-        new_user_accuracy=float(np.mean(errors[:2][-1] <= NEAR_KM)),
+        new_user_accuracy=float(np.mean(errors[trials.new is not trials.archived] <= NEAR_KM)),
         largest_region_accuracy=float(np.mean(_errors_km(study, largest) <= NEAR_KM)),
     )
     situations = np.concatenate([trial.clues().situations() for trial in trials.all()])

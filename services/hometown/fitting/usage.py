@@ -13,7 +13,7 @@ from hometown.methods.events.counting import tally
 
 _MOST_POSTS = 2_000_000
 """Words are learned from this many posts at most, which bounds memory."""
-_FEW_POSTS = np.array([1, 1, 2, 3, 5, 8, 12, 20])
+_FEW = np.array([1, 1, 2, 3, 5, 8, 12, 20])
 
 
 @dataclass(frozen=True)
@@ -41,11 +41,7 @@ class Posts:
         return Posts(self.rows, self.timing, self.positions.take(users))
 
     def few(self) -> "Posts":
-        """As when users have just been met: between one post and a few, by turns."""
-        owners = self.positions.owners
-        ranks = np.arange(len(owners)) - self.positions.bounds[owners]
-        kept = self.positions.keep(ranks < _FEW_POSTS[owners % len(_FEW_POSTS)])
-        return Posts(self.rows, self.timing, kept)
+        return Posts(self.rows, self.timing, first_few(self.positions))
 
     def words(self) -> Ragged:
         if self.rows is None:
@@ -66,6 +62,13 @@ class Posts:
         uses, _ = tally(np.repeat(group << 32, tokens.lengths) | tokens.values)
         firsts = np.searchsorted(groups >> 32, np.arange(len(self.positions) + 1))
         return Ragged(uses.astype(np.uint32), np.searchsorted(uses, firsts << 32))
+
+
+def first_few(lists: Ragged) -> Ragged:
+    """As when users have just been met: between one value of a list and a few, by turns."""
+    owners = lists.owners
+    ranks = np.arange(len(owners)) - lists.bounds[owners]
+    return lists.keep(ranks < _FEW[owners % len(_FEW)])
 
 
 def count_matrix(tokens: Ragged, columns: Array, column_count: int) -> Any:

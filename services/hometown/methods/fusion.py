@@ -54,7 +54,7 @@ _CEILING_NATS = {Channel.SL_WORDS: 5.0, Channel.MENTIONS: 5.0}
 SITUATIONS, _MANY_WORDS = 4, 100
 WORD_KNOTS = (3.0, 50.0, 800.0)
 MENTION_KNOTS = (1.0, 4.0, 16.0)
-_MEAN_STAY_MS = 1000 * DAY_MS
+_MEAN_STAY_MS, _OVERLAP_MS = 1000 * DAY_MS, 90 * DAY_MS
 _FOREIGN_ODDS, _FOREIGN_SHARE = 0.01, 0.55
 """How many users are from elsewhere, and how many of their words are known beside a local's."""
 _TELLING_WORDS, _MOST_FOREIGN_NATS = 60.0, 8.5
@@ -109,34 +109,38 @@ class Clues:
 class Fusion(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A softmax of the log prior and each source's log-likelihood ratios, times a gain."""
 
-    prior: float = 1.0
+    prior: tuple[float, ...] = (1.0,) * SITUATIONS
+    """In each of `Clues.situations`, as is `ties`."""
     words: tuple[float, ...] = (1.0, 1.0, 1.0)
     """At each of `WORD_KNOTS` words; in between, interpolated."""
     mentions: tuple[float, ...] = (1.0, 1.0, 1.0)
     ties: tuple[float, ...] = (1.0,) * SITUATIONS
-    """In each of `Clues.situations`."""
     words_beside: tuple[float, ...] = (0.0, 0.0)
     """Added to the words' gain beside ties and beside live mentions, which say much the same."""
+    mentions_beside_ties: float = 0.0
     known_share: float = 0.0
     """The share of a local user's words that the model knows."""
 
     def scores(self, clues: Clues, area: Area) -> Array:
         """The log of each user's belief, up to a constant: float32 (users, regions)."""
         words, mentions = clues.found(Channel.SL_WORDS), clues.found(Channel.MENTIONS)
-        has_ties = clues.ties.any(1)
-        beside = np.select([mentions > 0, has_ties], self.words_beside[::-1])
+        has_ties, situations = clues.ties.any(1), clues.situations()
+        # What is posted long after the ties were seen no longer repeats them.
+        overlap = has_ties * np.exp(-np.maximum(clues.ties_age_ms, 0) / _OVERLAP_MS)
+        beside = np.where(mentions > 0, self.words_beside[1], self.words_beside[0] * overlap)
         learned = {
             Channel.SL_WORDS: _between(words, WORD_KNOTS, self.words) + beside,
-            Channel.MENTIONS: _between(mentions, MENTION_KNOTS, self.mentions),
+            Channel.MENTIONS: _between(mentions, MENTION_KNOTS, self.mentions)
+            + self.mentions_beside_ties * overlap,
         }
-        scores = np.tile(np.float32(self.prior) * area.log_prior, (len(words), 1))
+        scores: Array = np.array(self.prior, np.float32)[situations, None] * area.log_prior
         for channel in clues.channels():
             found = clues.found(channel)
             gain = learned.get(channel, 1.0) * (found > 0)
             if gain.any():
                 vectors = clues.vectors(channel)
                 scores += _in_nats(vectors, gain * restraint(channel, vectors, found))
-        gain = np.take(self.ties, clues.situations()) * has_ties
+        gain = np.take(self.ties, situations) * has_ties
         if gain.any():
             scores += _unless_moved(_in_nats(clues.ties, gain), clues.ties_age_ms * has_ties, area)
         return scores

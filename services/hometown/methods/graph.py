@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from hometown.arrays import Array, kernel
+from hometown.arrays import Array, Ragged, kernel
 
 # A tie's kind is a byte: these bits for what a node does, and the same, shifted, for what is done
 # to it. MENTIONS holds a level from 1 to 3, which grows with the number of periods.
@@ -75,6 +75,10 @@ class Graph:
         follows.data &= FOLLOWS
         follows.eliminate_zeros()
         return follows
+
+    def followees(self, nodes: Array) -> Ragged:
+        rows = self.kinds[nodes]
+        return Ragged(rows.indices, rows.indptr.astype(np.int64)).keep(rows.data & FOLLOWS > 0)
 
     def without_mentions_by(self, nodes: Array) -> "Graph":
         """The graph as it would be had these nodes never posted."""
