@@ -82,6 +82,16 @@ def test_old_ties_give_way_to_newer_evidence_and_hold_without_it(model, unlabell
     assert region(no_evidence(model, 1), later) == home
 
 
+def test_one_new_mention_does_not_discount_a_users_own_ties(model, unlabelled):
+    evidence, never = no_evidence(model, len(unlabelled)), np.zeros(len(unlabelled), np.int64)
+    before = model.answer(unlabelled, evidence, never)
+    evidence[:, Channel.MENTIONS, FOUND:] = 1
+    after = model.answer(unlabelled, evidence, never)
+    is_tied = model.ties.of(unlabelled).are_own
+    assert is_tied.mean() > 0.9
+    assert np.array_equal(after.confidence[is_tied], before.confidence[is_tied])
+
+
 def test_explain_leads_with_the_answer_and_credits_each_source(model, unlabelled):
     user = unlabelled[:1]
     (region,) = model.regions_of(model.answer(user, no_evidence(model, 1), NEVER).town)

@@ -113,5 +113,6 @@ def _tie_table(study: Study, tables: Tables, fitted_at_ms: int) -> TieTable:
         VectorTable(study.network.user_keys[nodes], rows[nodes], ties.vectors),
         ties.anchors,
         ties.shares,
+        ties.are_own,
         as_of_ms=(seen_ms // DAY_MS + 1) * DAY_MS,
     )

@@ -89,12 +89,20 @@ class _Learner:
         signals, towns = _joined(seen)
         offset = area.log_prior + signals[0] + np.float32(_WORDS_BESIDE_TIES) * word_scores
         committee = Committee.fit(signals, study.regions[study.held_out], offset)
-        ties = ties_from(area, signals, committee.fair_scores(signals), towns)
+        ties = ties_from(
+            area, signals, committee.fair_scores(signals), towns, graph.is_user[study.held_out]
+        )
         archived = replace(by_all, ties=ties)
         silent = [Trial.blank(study, ties)] if by_all.evidence.any() else []
         if has_mentions:
             signals, towns = _joined(unseen)
-            ties = ties_from(area, signals, committee.fair_scores(signals), towns)
+            ties = ties_from(
+                area,
+                signals,
+                committee.fair_scores(signals),
+                towns,
+                np.zeros(len(study.held_out), bool),
+            )
         beside = word_scores, ties.vectors * np.float32(has_mentions / UNITS_PER_NAT)
         mix = fit_mix(
             study, Channel.MENTIONS, sums[0].signals, sums[0].found, USUAL_ACCOUNT_MIX, beside

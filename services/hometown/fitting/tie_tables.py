@@ -48,11 +48,12 @@ class MentionSums:
         return cls(signals, np.concatenate([part.found for part in parts]))
 
 
-def ties_from(area: Area, signals: Array, correction: Array, towns: Places) -> Ties:
+def ties_from(area: Area, signals: Array, correction: Array, towns: Places, are_own: Array) -> Ties:
     """From `Spread.of_users`, and what a ranker adds to its first signal."""
     scores = signals[0] + correction
     scores -= scores.mean(1, keepdims=True)
-    return Ties(_bytes(scores), *anchors(area, towns, softmax(scores + area.log_prior)))
+    vectors, belief = _bytes(scores), softmax(scores + area.log_prior)
+    return Ties(vectors, *anchors(area, towns, belief), are_own & vectors.any(1))
 
 
 def score_everyone(
@@ -72,7 +73,9 @@ def score_everyone(
         nats = np.tensordot(account_mix, spread.of_accounts(reach), 1)
         vectors[rows] = np.rint(nats * UNITS_PER_NAT)
         signals, towns = spread.of_users(reach)
-        ties.put(rows, ties_from(study.area, signals, ranker(signals), towns))
+        ties.put(
+            rows, ties_from(study.area, signals, ranker(signals), towns, graph.is_user[nodes[rows]])
+        )
 
     in_parallel(fill, np.array_split(np.arange(len(nodes)), len(nodes) // _NODES_AT_ONCE + 1))
     rows = np.where(has_row, np.cumsum(has_row) - 1, -1).astype(np.int32)[stand_ins]

@@ -19,6 +19,8 @@ from hometown.methods.ties import Ties
 from hometown.model.model import Expected
 
 _GAIN_FIRMNESS, _USERS_FOR_GAINS = 10.0, 4000
+_USUAL_OVERLAP = -0.6
+"""New mentions partly repeat a user's earlier ties. Only a graph of follows shows how far."""
 _CALIBRATION_FIRMNESS = 5.0
 _FEWEST_FOR_A_QUANTILE, _LEAST_RADIUS_SCALE = 50, 0.25
 _NO_OFFSET = np.zeros(1, np.float32)
@@ -49,8 +51,9 @@ class Trial:
         return Trial(evidence, self.ties)
 
     def clues(self, most_users: int | None = None) -> Clues:
-        evidence = self.evidence[:most_users]
-        return Clues(evidence, self.ties.vectors[:most_users], np.zeros(len(evidence)))
+        evidence, ties = self.evidence[:most_users], self.ties
+        own = ties.are_own[:most_users]
+        return Clues(evidence, ties.vectors[:most_users], own, np.zeros(len(own)))
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,7 @@ def fit_fusion(study: Study, trials: Trials) -> Fusion:
         )
         return Fusion(prior, words, mentions, ties, words_beside, mentions_beside)
 
-    usual = np.array([1.0] * sum(sizes[:-1]) + [0.0] * 3)
+    usual = np.array([1.0] * sum(sizes[:-1]) + [0.0, 0.0, _USUAL_OVERLAP])
     clues = [trial.clues(_USERS_FOR_GAINS) for trial in trials.all()]
     signals = np.array(
         [

@@ -55,7 +55,9 @@ def explain(estimator: Estimator, clues: Clues, ties: Ties) -> dict[str, Any]:
 def _only(clues: Clues, source: Source) -> Clues:
     evidence = clues.evidence.copy()
     evidence[:, [channel for channel, its in CHANNEL_SOURCES.items() if its != source]] = 0
-    return replace(clues, evidence=evidence, ties=clues.ties * (source == Source.TIES))
+    keeps_ties = source == Source.TIES
+    ties, has_own_ties = clues.ties * keeps_ties, clues.has_own_ties & keeps_ties
+    return replace(clues, evidence=evidence, ties=ties, has_own_ties=has_own_ties)
 
 
 def _rounded(value: Array) -> float:

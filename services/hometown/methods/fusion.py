@@ -85,6 +85,7 @@ class Clues:
     """B: float32 (users, channels, regions + TALLIES)."""
     ties: Array
     """`Ties.vectors`."""
+    has_own_ties: Array
     ties_age_ms: Array
     methods: frozenset[str] = ALL_METHODS
 
@@ -100,10 +101,14 @@ class Clues:
         return tally
 
     def situations(self) -> Array:
-        """For each user: 0 with neither words nor live mentions, 1 with words alone, 2 with
-        mentions and few words, 3 with mentions and many."""
+        """For each user, what their place in the graph rests on, and how much they wrote.
+
+        0 and 1: on the model's ties if on anything, without and with words.
+        2 and 3: on live mentions, since the model has none of their own, with few and many words.
+        """
         words = self.found(Channel.SL_WORDS)
-        return np.where(self.found(Channel.MENTIONS) > 0, 2 + (words >= _MANY_WORDS), words > 0)
+        is_new = (self.found(Channel.MENTIONS) > 0) & ~self.has_own_ties
+        return np.where(is_new, 2 + (words >= _MANY_WORDS), words > 0)
 
 
 class Fusion(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -116,7 +121,7 @@ class Fusion(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     mentions: tuple[float, ...] = (1.0, 1.0, 1.0)
     ties: tuple[float, ...] = (1.0,) * SITUATIONS
     words_beside: tuple[float, ...] = (0.0, 0.0)
-    """Added to the words' gain beside ties and beside live mentions, which say much the same."""
+    """Added to the words' gain beside own ties and beside live mentions, which say as much."""
     mentions_beside_ties: float = 0.0
     known_share: float = 0.0
     """The share of a local user's words that the model knows."""
@@ -126,8 +131,8 @@ class Fusion(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         words, mentions = clues.found(Channel.SL_WORDS), clues.found(Channel.MENTIONS)
         has_ties, situations = clues.ties.any(1), clues.situations()
         # What is posted long after the ties were seen no longer repeats them.
-        overlap = has_ties * np.exp(-np.maximum(clues.ties_age_ms, 0) / _OVERLAP_MS)
-        beside = np.where(mentions > 0, self.words_beside[1], self.words_beside[0] * overlap)
+        overlap = clues.has_own_ties * np.exp(-np.maximum(clues.ties_age_ms, 0) / _OVERLAP_MS)
+        beside = np.where(situations >= 2, self.words_beside[1], self.words_beside[0] * overlap)
         learned = {
             Channel.SL_WORDS: _between(words, WORD_KNOTS, self.words) + beside,
             Channel.MENTIONS: _between(mentions, MENTION_KNOTS, self.mentions)

@@ -20,6 +20,8 @@ class Ties:
     """int32, shape (users, ANCHORS): likely home towns, as positions in the gazetteer."""
     shares: Array
     """uint8: the chance, in 255ths, that home is by that town if it is in that town's region."""
+    are_own: Array
+    """Whether they include the user's own follows and mentions, and not only others' mentions."""
 
     @classmethod
     def none(cls, users: int, regions: int) -> "Ties":
@@ -27,6 +29,7 @@ class Ties:
             np.zeros((users, regions), np.int8),
             np.zeros((users, ANCHORS), np.int32),
             np.zeros((users, ANCHORS), np.uint8),
+            np.zeros(users, bool),
         )
 
     def take(self, rows: Array) -> "Ties":
@@ -40,8 +43,8 @@ class Ties:
         for column, values in zip(self.columns(), ties.columns(), strict=True):
             column[rows] = values
 
-    def columns(self) -> tuple[Array, Array, Array]:
-        return self.vectors, self.anchors, self.shares
+    def columns(self) -> tuple[Array, ...]:
+        return self.vectors, self.anchors, self.shares, self.are_own
 
 
 @dataclass(frozen=True)
@@ -52,10 +55,11 @@ class TieTable:
     """By user key."""
     anchors: Array
     shares: Array
+    are_own: Array
     as_of_ms: int
     """When the ties were seen. The later a user's posts, the likelier it is that they moved."""
 
     def of(self, user_keys: Array) -> Ties:
         rows = self.scores.index.find(user_keys)
         rows[rows >= 0] = self.scores.rows[rows[rows >= 0]]
-        return Ties(self.scores.vectors, self.anchors, self.shares).take(rows)
+        return Ties(self.scores.vectors, self.anchors, self.shares, self.are_own).take(rows)

@@ -181,7 +181,8 @@ class Model:
     ) -> tuple[Clues, Ties]:
         has_ties = "lmm" in methods
         ties = self.ties.of(user_keys) if has_ties else Ties.none(len(user_keys), len(self.area))
-        return Clues(evidence, ties.vectors, newest_ms - self.ties.as_of_ms, methods), ties
+        age_ms = newest_ms - self.ties.as_of_ms
+        return Clues(evidence, ties.vectors, ties.are_own, age_ms, methods), ties
 
     @cached_property
     def _estimator(self) -> Estimator:
