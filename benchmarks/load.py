@@ -1,5 +1,6 @@
 """The generated load, its model and the servers that the service benchmarks share."""
 
+import hashlib
 import os
 import time
 import uuid
@@ -15,6 +16,7 @@ import polars as pl
 from confluent_kafka.admin import AdminClient
 
 import hometown
+from hometown.adapters.kafka_client import make_client
 from hometown.core.timing import DAY_MS, Timing
 from hometown.demo.servers import PrivateRedis
 from hometown.demo.service import Service
@@ -30,6 +32,7 @@ USERS = 1_000_000
 POSTS_PER_SECOND = 6000
 SHORT_BUCKETS = Timing(window_s=60, period_s=600)
 _ARCHIVE_POSTS_PER_USER = 2
+_MODELS = Path(__file__).parents[1] / ".tools" / "models"
 
 
 @cache
@@ -43,14 +46,21 @@ def stream(count: int, users: int = USERS) -> Iterator[pl.DataFrame]:
         yield posts.with_columns(profile_location=pl.lit(None, pl.String))
 
 
+def _source_digest() -> str:
+    package = Path(hometown.__file__).parent
+    parts = ("fitting", "geo", "methods", "model", "synthetic", "text")
+    files = sorted(file for part in parts for file in package.glob(f"{part}/**/*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
+
+
 @dataclass
 class Bench:
     folder: Path
     kafka: ApacheKafka
 
     def model(self, timing: Timing, users: int = USERS, regions: int | None = None) -> Path:
-        """Fitted on the day before the stream."""
-        path = self.folder / f"model-{users}-{timing.period_s}-{regions}"
+        """Fitted on the day before the stream, and kept until the code that fits it changes."""
+        path = _MODELS / f"{_source_digest()}-{users}-{timing.period_s}-{regions}"
         if not path.exists():
             count = users * _ARCHIVE_POSTS_PER_USER
             archive = world(users).posts(
@@ -91,7 +101,7 @@ class Bench:
             self._delete([settings.inner_topic(lane) for lane in Lane])
 
     def _delete(self, topics: list[str]) -> None:
-        admin = AdminClient({"bootstrap.servers": self.kafka.address})
+        admin = make_client(AdminClient, Settings(self.kafka.address))
         for deletion in admin.delete_topics(topics).values():
             deletion.exception()
 

@@ -58,10 +58,10 @@ def redis_per_user(servers: Bench, regions: int) -> None:
 
 
 def long_run(servers: Bench, posts: int) -> None:
-    """The roles' resident size through ten times the posts of the other service benchmarks."""
-    model = servers.model(SHORT_BUCKETS)
+    """The roles' resident size through ten times the posts of the fault run, from the same users."""
+    model = servers.model(SHORT_BUCKETS, USERS // 20)
     with (
-        servers.topic(stream(posts)) as topic,
+        servers.topic(stream(posts, USERS // 20)) as topic,
         servers.deployment(topic) as (settings, _),
         Service(model, settings, servers.folder) as service,
     ):
@@ -130,7 +130,7 @@ def main() -> None:
             for regions in (100, 1000):
                 redis_per_user(servers, regions)
         elif options.part == "long-run":
-            long_run(servers, options.posts or 50_000_000)
+            long_run(servers, options.posts or 10_000_000)
         else:
             full_period(servers, options.posts or 64_700_000)
 

@@ -26,4 +26,5 @@ def explain(redis: Redis, model: Model, user_id: str) -> dict[str, Any] | None:
     records = Stored(blobs).open(
         np.empty(0, np.int64), describe_regions(model), ServiceState(redis).regions
     )
-    return model.explain(user[0], records.faded(model.parameters.timing)[0], records.newest_ms[0])
+    (evidence,) = records.faded(model.parameters.timing, np.arange(1))
+    return model.explain(user[0], evidence, records.newest_ms[0])

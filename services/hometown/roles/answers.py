@@ -36,9 +36,18 @@ class Answerer:
     min_confidence: float = 0.0
 
     def infer(self, user: Array, records: Records) -> Answers:
-        """What the evidence says, whether or not a user's home is known."""
-        evidence = records.faded(self.model.parameters.timing)
-        return self.model.answer(user, evidence, records.newest_ms, self.methods)
+        """What the evidence says of each user whose home is unknown, or known but audited."""
+        model = self.model
+        asked = np.flatnonzero((model.home_towns(user) == NO_TOWN) | model.is_audited(user))
+        evidence = records.faded(model.parameters.timing, asked)
+        answers = model.answer(user[asked], evidence, records.newest_ms[asked], self.methods)
+
+        def spread(values: Array) -> Array:
+            column = np.zeros(len(user), values.dtype)
+            column[asked] = values
+            return column
+
+        return Answers(*map(spread, vars(answers).values()))
 
     def publish(
         self, user_id: Ragged, user: Array, newest_ms: Array, inferred: Answers

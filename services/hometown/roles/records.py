@@ -120,12 +120,14 @@ class Records:
             cell = user_pairs(user, timing.epoch_of(period * timing.period_s * 1000))
             self.counted = self.counted[np.isin(cell, self.cells)]
 
-    def faded(self, timing: Timing) -> Array:
-        """Each user's B, with every epoch at its weight: float32 (users, channels, width)."""
+    def faded(self, timing: Timing, users: Array) -> Array:
+        """These users' B, with every epoch at its weight: float32 (users, channels, width)."""
         owner, epoch = _split(self.cells)
-        evidence = np.zeros((len(self.offset), *self.sums.shape[1:]), np.float32)
+        evidence = np.zeros((len(users), *self.sums.shape[1:]), np.float32)
+        row = np.full(len(self.offset), -1)
+        row[users] = np.arange(len(users))
         weight = timing.weight(epoch, self.newest_ms[owner]).astype(np.float32)
-        _add_weighted(self.sums.ravel(), owner, weight, evidence)
+        _add_weighted(self.sums.ravel(), row[owner], weight, evidence)
         return evidence
 
     def pack(self, regions: bytes) -> list[bytes]:
@@ -183,9 +185,11 @@ def _pack_all(
 
 
 @kernel
-def _add_weighted(sums: Array, owner: Array, weight: Array, evidence: Array) -> None:
+def _add_weighted(sums: Array, row: Array, weight: Array, evidence: Array) -> None:
     width = evidence.shape[1] * evidence.shape[2]
-    for cell in range(len(owner)):
-        source, target, share = sums[cell * width :], evidence[owner[cell]].ravel(), weight[cell]
+    for cell in range(len(row)):
+        if row[cell] < 0:
+            continue
+        source, target, share = sums[cell * width :], evidence[row[cell]].ravel(), weight[cell]
         for i in range(width):
             target[i] += share * np.float32(source[i])
