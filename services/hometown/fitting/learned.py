@@ -117,7 +117,7 @@ class _Learner:
                 archived, mentioning(replace(by_all, ties=ties), sums[0]), (few, *silent)
             )
         else:
-            trials = Trials(archived, archived, (few, mentioning(by_few, sums[0]), *silent))
+            trials = Trials(archived, archived, (mentioning(by_few, sums[0]), *silent), (few,))
         return trials, Ranker.mean_of(committee.members), mix
 
     def _trial_of_words(self, posts: Posts) -> Trial:

@@ -63,6 +63,8 @@ class Trials:
     new: Trial
     """They first post on the stream."""
     others: tuple[Trial, ...] = ()
+    contrived: tuple[Trial, ...] = ()
+    """These teach a gain, but are too unlike real users to calibrate by."""
 
     def all(self) -> list[Trial]:
         """Each once: `new` may be the very same as `archived`."""
@@ -81,7 +83,7 @@ def fit_fusion(study: Study, trials: Trials) -> Fusion:
         return Fusion(prior, words, mentions, ties, words_beside, mentions_beside)
 
     usual = np.array([1.0] * sum(sizes[:-1]) + [0.0, 0.0, _USUAL_OVERLAP])
-    clues = [trial.clues(_USERS_FOR_GAINS) for trial in trials.all()]
+    clues = [trial.clues(_USERS_FOR_GAINS) for trial in (*trials.all(), *trials.contrived)]
     signals = np.array(
         [
             np.concatenate([fusion(alone).scores(each, study.area) for each in clues])
