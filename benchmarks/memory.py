@@ -58,7 +58,7 @@ def redis_per_user(servers: Bench, regions: int) -> None:
 
 
 def long_run(servers: Bench, posts: int) -> None:
-    """The roles' resident size through ten times the posts of the fault run, from the same users."""
+    """The roles' size through ten times the posts of the fault run, from the same users."""
     model = servers.model(SHORT_BUCKETS, USERS // 20)
     with (
         servers.topic(stream(posts, USERS // 20)) as topic,

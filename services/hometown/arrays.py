@@ -102,12 +102,29 @@ def _gather(source: Array, starts: Array, bounds: Array, target: Array) -> None:
             into[j] = piece[j]
 
 
+def begins_run(values: Array) -> Array:
+    """Marks each value that differs from the one before it."""
+    begins = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=begins[1:])
+    return begins
+
+
+def count_runs(ordered: Array) -> tuple[Array, Array]:
+    """The value and the length of each run of equal values."""
+    starts = np.flatnonzero(begins_run(ordered))
+    return ordered[starts], np.diff(starts, append=len(ordered))
+
+
+def tally(values: Array) -> tuple[Array, Array]:
+    """The distinct values in ascending order and their counts, faster than `np.unique`."""
+    return count_runs(np.sort(values))
+
+
 def group_by(labels: Array) -> tuple[Array, Ragged]:
     """The distinct labels in ascending order, and the positions of each, in their own order."""
     order = np.argsort(labels, kind="stable")
-    ordered = labels[order]
-    starts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]][: len(labels)])
-    return ordered[starts], Ragged(order, np.append(starts, len(labels)))
+    distinct, counts = count_runs(labels[order])
+    return distinct, Ragged(order, bounds_of(counts))
 
 
 class KeyIndex:

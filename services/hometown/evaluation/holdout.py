@@ -11,9 +11,9 @@ from hometown.errors import InputError, SettingsError
 from hometown.evaluation.metrics import AtTime, Evaluation, errors_km, median_km, summarise
 from hometown.fitting.fit import fit_model
 from hometown.geo.distance import NEAR_KM
+from hometown.methods.fusion import ALL_METHODS
 from hometown.model.model import Model
 from hometown.model.parameters import Parameters
-from hometown.roles.answers import ALL_METHODS
 from hometown.roles.local import infer
 from hometown.text.hashing import user_keys
 

@@ -4,14 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from hometown.arrays import Array, KeyIndex
+from hometown.arrays import Array, KeyIndex, tally
 from hometown.core.evidence import VectorTable
 from hometown.fitting.study import NOBODY, Study
 from hometown.fitting.tables import Tables, no_vectors
 from hometown.fitting.trials import Trial, Trials
 from hometown.fitting.usage import Posts, count_matrix
 from hometown.geo.distance import coordinates, unit_vectors
-from hometown.methods.events.counting import tally
 from hometown.methods.fusion import Fusion
 from hometown.methods.landmarks import locate_by_landmarks
 from hometown.methods.ties import Ties

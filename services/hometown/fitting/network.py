@@ -9,10 +9,9 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from hometown.arrays import Array, KeyIndex
+from hometown.arrays import Array, KeyIndex, tally
 from hometown.core.rows import Rows
 from hometown.core.timing import Timing
-from hometown.methods.events.counting import tally
 from hometown.methods.graph import FOLLOWS, Graph
 from hometown.text.hashing import account_keys, pair_keys, user_keys
 

@@ -6,10 +6,9 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from hometown.arrays import Array, KeyIndex, Ragged, bounds_of
+from hometown.arrays import Array, KeyIndex, Ragged, bounds_of, tally
 from hometown.core.rows import Rows
 from hometown.core.timing import Timing
-from hometown.methods.events.counting import tally
 
 _MOST_POSTS = 2_000_000
 """Words are learned from this many posts at most, which bounds memory."""

@@ -7,11 +7,10 @@ import msgspec
 import numpy as np
 from scipy import sparse
 
-from hometown.arrays import Array, KeyIndex
+from hometown.arrays import Array, KeyIndex, tally
 from hometown.core.evidence import UNITS_PER_NAT, VectorTable
 from hometown.core.rows import Rows
 from hometown.methods.area import Area
-from hometown.methods.events.counting import tally
 from hometown.methods.softmax import softmax
 from hometown.text.hashing import pair_keys
 from hometown.text.tokens import word_hashes

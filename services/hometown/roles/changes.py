@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from hometown.arrays import Array, Ragged
+from hometown.arrays import Array, Ragged, begins_run
 from hometown.core.evidence import Channel, VectorTable
 from hometown.text.hashing import hash_bytes
 
@@ -77,13 +77,6 @@ class Changes:
     def by_user(self, most_users: int) -> Iterator["Changes"]:
         """Batches sorted by user. All of a user's entries are in one, in the order they had."""
         order = np.argsort(self.user, kind="stable")
-        starts = np.flatnonzero(run_starts(self.user[order]))
+        starts = np.flatnonzero(begins_run(self.user[order]))
         for start, stop in pairwise([*starts[::most_users].tolist(), len(order)]):
             yield self.take(order[start:stop])
-
-
-def run_starts(values: Array) -> Array:
-    """Marks each value that differs from the one before it."""
-    starts = np.ones(len(values), bool)
-    np.not_equal(values[1:], values[:-1], out=starts[1:])
-    return starts

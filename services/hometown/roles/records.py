@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hometown.arrays import Array, Ragged, bounds_of, kernel
+from hometown.arrays import Array, Ragged, begins_run, bounds_of, kernel
 from hometown.core.evidence import TALLIES, Channel
 from hometown.core.timing import EPOCHS_KEPT, UNDATED, Timing
 from hometown.errors import StateError
 from hometown.roles import varints
-from hometown.roles.changes import run_starts
 from hometown.roles.region_sets import regions_id, translate
 
 FORMAT_VERSION = 1
@@ -48,7 +47,7 @@ def _split(pairs: Array) -> tuple[Array, Array]:
 
 def union(first: Array, second: Array) -> Array:
     merged = np.sort(np.concatenate([first, second]))
-    return merged[run_starts(merged)]
+    return merged[begins_run(merged)]
 
 
 class Stored:
@@ -136,7 +135,7 @@ class Records:
         user, period = _split(self.counted)
         cell_bounds = bounds_of(np.bincount(owner, minlength=count))
         period_bounds = bounds_of(np.bincount(user, minlength=count))
-        steps = np.where(run_starts(user), period, np.diff(period, prepend=0))
+        steps = np.where(begins_run(user), period, np.diff(period, prepend=0))
 
         heads = np.zeros(count, HEADER)
         heads["version"], heads["regions"] = FORMAT_VERSION, regions_id(regions)

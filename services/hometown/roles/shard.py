@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hometown.arrays import Array, KeyIndex, Ragged, bounds_of, group_by
+from hometown.arrays import Array, KeyIndex, Ragged, begins_run, bounds_of, group_by
 from hometown.core.evidence import Channel, VectorTable
 from hometown.core.rows import Rows
 from hometown.geo.gazetteer import NO_TOWN
 from hometown.model.model import Model
-from hometown.roles.changes import Changes, Kind, run_starts
+from hometown.roles.changes import Changes, Kind
 from hometown.roles.follower import Checkpoint, Follower
 from hometown.roles.region_sets import describe_regions, translate
 from hometown.roles.token_sets import TokenSets
@@ -90,7 +90,7 @@ class Shard(Follower):
             period = self._timing.period_of(rows.time_ms)
             is_late = self.ledger.is_closed(period)
             on_time = period[~is_late]
-            self._open(on_time[run_starts(on_time)].tolist(), offset)
+            self._open(on_time[begins_run(on_time)].tolist(), offset)
             self._arrivals.append(_Arrival(offset, rows, is_late))
             self.waiting_rows += len(rows)
         self.ledger.advance(feed)
@@ -146,7 +146,7 @@ class Shard(Follower):
         periods, members = group_by(period[holders])
         for i, number in enumerate(periods.tolist()):
             own = holders[members[i]]
-            firsts = own[run_starts(rows.user[own])]
+            firsts = own[begins_run(rows.user[own])]
             bounds = np.append(tokens.bounds[firsts], tokens.bounds[own[-1] + 1])
             span = slice(bounds[0], bounds[-1])
             sets = self._periods[number].sets.setdefault(channel, TokenSets(tokens.values.dtype))

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hometown.arrays import Array, Ragged
+from hometown.arrays import Array, Ragged, begins_run
 from hometown.model.model import Model
-from hometown.roles.changes import Changes, Kind, run_starts
+from hometown.roles.changes import Changes, Kind
 from hometown.roles.records import Records, RegionLookup, Stored, union, user_pairs
 from hometown.roles.region_sets import describe_regions
 
@@ -41,11 +41,11 @@ class Updater:
     @staticmethod
     def user_ids(batch: Changes) -> Ragged:
         """The distinct users of a batch from `Changes.by_user`."""
-        return batch.user_id.take(np.flatnonzero(run_starts(batch.user)))
+        return batch.user_id.take(np.flatnonzero(begins_run(batch.user)))
 
     def apply(self, batch: Changes, blobs: Sequence[bytes | None]) -> Update:
         """Add to each stored record the entries that come after the offset it reflects."""
-        begins_user = run_starts(batch.user)
+        begins_user = begins_run(batch.user)
         position = np.cumsum(begins_user) - 1
         stored = Stored(blobs)
         is_fresh = self._is_fresh(batch, stored.heads["offset"][position])

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hometown.arrays import Array, KeyIndex, Ragged, bounds_of
-from hometown.methods.events.counting import count_people, tally, volume
+from hometown.arrays import Array, KeyIndex, Ragged, bounds_of, tally
+from hometown.methods.events.counting import count_people, volume
 from hometown.methods.events.settings import EventSettings
 from hometown.methods.events.usual import UsualRates
 from hometown.methods.events.window import Window

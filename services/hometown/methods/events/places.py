@@ -4,9 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from hometown.arrays import Array
+from hometown.arrays import Array, tally
 from hometown.geo.distance import EARTH_RADIUS_KM, arc_km
-from hometown.methods.events.counting import tally
 from hometown.methods.events.settings import EventSettings
 from hometown.methods.events.window import Window
 

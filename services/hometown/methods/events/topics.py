@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from hometown.arrays import Array, Ragged, group_by
+from hometown.arrays import Array, Ragged, group_by, tally
 from hometown.methods.events.bursts import Bursts
-from hometown.methods.events.counting import tally
 from hometown.methods.events.settings import EventSettings, WindowTooLargeError
 from hometown.methods.events.window import Window
 

@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from hometown.arrays import Array, KeyIndex
+from hometown.arrays import Array, KeyIndex, tally
 from hometown.core.rows import Rows
 from hometown.core.timing import Timing
-from hometown.methods.events.counting import count_people, tally, volume
+from hometown.methods.events.counting import count_people, volume
 from hometown.text.hashing import pair_keys
 
 _STRETCHES = 16

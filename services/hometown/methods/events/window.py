@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from hometown.arrays import Array
+from hometown.arrays import Array, begins_run
 from hometown.core.rows import Rows
 from hometown.geo.gazetteer import NO_TOWN, Gazetteer
-from hometown.methods.events.counting import count_people, run_starts
+from hometown.methods.events.counting import count_people
 
 
 @dataclass(frozen=True)
@@ -26,18 +26,18 @@ class Window:
         """One copy of each post, in an order that does not depend on the order of arrival."""
         post = self.rows.post[positions]
         order = np.argsort(post)
-        if len(run_starts(post[order])) < len(post):
+        if not begins_run(post[order]).all():
             # Copies of one id can differ, as when a post is edited.
             words = self.rows.words.take(positions)
             content = np.bincount(words.owners, words.values, len(positions))
             order = np.lexsort((content, self.rows.time_ms[positions], -self.town[positions], post))
-        distinct: Array = positions[order[run_starts(post[order])]]
+        distinct: Array = positions[order[begins_run(post[order])]]
         return distinct
 
     def authors(self, posts: Array) -> Array:
         """Of distinct posts, each author's first that is placed, or else their first."""
         ordered = posts[np.lexsort((self.town[posts] == NO_TOWN, self.rows.user[posts]))]
-        authors: Array = ordered[run_starts(self.rows.user[ordered])]
+        authors: Array = ordered[begins_run(self.rows.user[ordered])]
         return authors
 
     def placed(self, positions: Array) -> Array:
@@ -60,5 +60,5 @@ class Window:
         ordered = placed[
             np.lexsort((self.region[placed], self.town[placed], self.rows.user[placed]))
         ]
-        population: Array = ordered[run_starts(self.rows.user[ordered])]
+        population: Array = ordered[begins_run(self.rows.user[ordered])]
         return population
