@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from hometown.core.posts import POST_SCHEMA
 from hometown.core.rows import tokenise
 from hometown.errors import InputError, SettingsError
 from hometown.evaluation import holdout
@@ -92,3 +93,11 @@ def test_a_confidence_threshold_trades_coverage_for_precision(people):
 def test_no_test_user_learns_their_own_label(people):
     shuffled = people.labels.with_columns(pl.col("user_id").shuffle(seed=1))
     assert evaluate(shuffled, None, people.edges, DEFAULT, folds=2).accuracy < 0.3
+
+
+def test_test_users_geotags_do_not_give_their_homes_away(people):
+    homes = people.homes.join(people.labels, "user_id", how="anti")[:100]
+    tagged = homes.with_columns(time_ms=1_767_225_600_000, text=pl.lit(""), is_repost=False)
+    posts = pl.concat([POST_SCHEMA.to_frame(), tagged], how="diagonal_relaxed")
+    result = evaluate(people.labels, tokenise(posts, world()), None, DEFAULT, truth=homes)
+    assert (result.users, result.answered) == (100, 0)

@@ -1,7 +1,7 @@
 """Hide some users' homes, fit and infer as a user of the product would, and score the answers."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -11,6 +11,7 @@ from hometown.errors import InputError, SettingsError
 from hometown.evaluation.metrics import AtTime, Evaluation, errors_km, median_km, summarise
 from hometown.fitting.fit import fit_model
 from hometown.geo.distance import NEAR_KM
+from hometown.geo.gazetteer import NO_TOWN
 from hometown.methods.fusion import ALL_METHODS
 from hometown.model.model import Model
 from hometown.model.parameters import Parameters
@@ -56,8 +57,9 @@ def evaluate(
     for number, split in enumerate(splits, 1):
         on_step(f"Fitting {number} of {len(splits)}")
         model = fit_split(split, rows, edges, parameters, unseen=unseen)
+        posts = rows and _without_geotags(rows, split.test)
         on_step(f"Scoring {number} of {len(splits)}")
-        streams = (rows and rows.where(rows.time_ms <= time_ms) for time_ms, _ in moments)
+        streams = (posts and posts.where(posts.time_ms <= time_ms) for time_ms, _ in moments)
         scored.append(
             [
                 score(model, stream, split.test, methods=methods, min_confidence=min_confidence)
@@ -130,6 +132,12 @@ def score(
     ).answers
     points, homes = (table.select("latitude", "longitude").to_numpy() for table in (answers, test))
     return answers.with_columns(error_km=errors_km(points, homes))
+
+
+def _without_geotags(rows: Rows, test: pl.DataFrame) -> Rows:
+    """A test user's home may have been taken from their geotags, which would give it away."""
+    is_tested = np.isin(rows.user, user_keys(test["user_id"]))
+    return replace(rows, town=np.where(is_tested, NO_TOWN, rows.town))
 
 
 def _moments(rows: Rows | None) -> list[tuple[int, int]]:

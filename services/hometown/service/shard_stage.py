@@ -25,7 +25,7 @@ from hometown.service.audit import Audit
 from hometown.service.follower_stage import FollowerStage
 from hometown.service.stage import Context
 
-_WRITERS = 2
+_WRITERS = 3
 _COALESCED_ROWS = 3_000_000
 _COALESCED_S = 30
 _BACKLOG_PAUSE_S = 1.0

@@ -17,7 +17,15 @@ from hometown.settings import Settings
 
 STAGES_BY_ROLE = {"bucketer": ["bucketer"], "elim": ["windows"], "olim": ["periods", "shards"]}
 _STOP_PATIENCE_S = 25
-_ONE_THREAD_EACH = ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS")
+_ROLE_ENVIRONMENT = {
+    # The roles are the parallelism; thread pools within them only contend.
+    "POLARS_MAX_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    # Otherwise glibc hands each batch's arrays back to the kernel, and faults them in again.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+}
 
 log = logging.getLogger("hometown")
 
@@ -27,8 +35,7 @@ def run(roles: list[str], model_path: Path, settings: Settings) -> int:
     log_as_json(settings)
     multiprocessing.current_process().name = "supervisor"
     stopping = _stop_on_signals()
-    for variable in _ONE_THREAD_EACH:
-        os.environ.setdefault(variable, "1")
+    os.environ.update(_ROLE_ENVIRONMENT | dict(os.environ))
 
     with TemporaryDirectory(prefix="hometown-metrics-") as folder:
         from hometown.service.endpoint import serving
