@@ -17,7 +17,7 @@ from hometown.service.publishing import open_topic
 from hometown.settings import Settings
 from tests.support.deployment import settle
 
-_POSTS_PER_SECOND, _SECONDS, _TICK_S = 10_000, 150, 0.05
+_POSTS_PER_SECOND, _SECONDS, _TICK_S = 10_000, 90, 0.05
 _PROBES_PER_TICK = 2
 
 

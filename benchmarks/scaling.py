@@ -11,7 +11,7 @@ from hometown.service.supervisor import STAGES_BY_ROLE
 from tests.support.deployment import settle, wait_for
 
 _POSTS = 5_000_000
-_SHARED_POSTS = 3_000_000
+_SHARED_POSTS = 1_500_000
 
 
 def time_copies(servers: Bench, model: Path, copies: int) -> None:

@@ -25,6 +25,7 @@ _ROLE_ENVIRONMENT = {
     # Otherwise glibc hands each batch's arrays back to the kernel, and faults them in again.
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+    "MALLOC_ARENA_MAX": "2",
 }
 
 log = logging.getLogger("hometown")
