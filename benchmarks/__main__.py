@@ -1,4 +1,4 @@
-"""Runs every benchmark, one at a time. It takes about an hour and a half on two cores."""
+"""Runs every benchmark, one at a time. Allow well over an hour on two cores."""
 
 import argparse
 import subprocess

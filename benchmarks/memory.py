@@ -22,6 +22,7 @@ from benchmarks.load import (
 )
 from hometown.core.timing import Timing
 from hometown.demo.service import Service
+from hometown.service.publishing import open_topic, publish
 from hometown.service.supervisor import STAGES_BY_ROLE
 from hometown.synthetic.world import START_MS
 from tests.support.cluster import client_of
@@ -78,13 +79,14 @@ def long_run(servers: Bench, posts: int) -> None:
 def full_period(servers: Bench, posts: int) -> None:
     """Hold one whole period open, crash the OLIM worker, and time its return."""
     model = servers.model(Timing())
-    with servers.topic(stream(posts)) as topic, servers.deployment(topic) as (settings, redis):
+    with servers.topic(iter([])) as topic, servers.deployment(topic) as (settings, redis):
         patient = replace(settings, idle_s=86_400)
         roles = {role: Service(model, patient, servers.folder, role) for role in STAGES_BY_ROLE}
         with roles["bucketer"], roles["elim"], roles["olim"] as olim:
             watch = Stopwatch()
+            publish(open_topic(settings), settings.topic, stream(posts))
             wait_for(lambda: olim.metric("hometown_posts_total") == posts, 7200)
-            print(f"{posts:,} posts applied in {watch.seconds:.0f} s")
+            print(f"{posts:,} posts generated, published and applied in {watch.seconds:.0f} s")
             print(
                 "peak MB:",
                 {r: round(memory_mb(*role_pids(s))) for r, s in roles.items()},
