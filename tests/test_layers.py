@@ -9,7 +9,8 @@ import hometown
 
 PACKAGE = Path(hometown.__file__).parent
 LAYERS = [
-    {"arrays", "settings", "errors"},
+    {"kernels", "settings", "errors"},
+    {"arrays"},
     {"geo", "text"},
     {"core"},
     {"methods", "inputs"},

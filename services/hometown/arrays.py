@@ -1,22 +1,20 @@
-"""Array building blocks: compiled kernels, lists of varying length, and look-up by key."""
+"""Array building blocks: lists of varying length, runs, and look-up by key."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self
 
-import numba
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from hometown.kernels import inner_kernel, kernel, prefetch
+
 Array = NDArray[Any]
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-
-
-def kernel(function: _Function) -> _Function:
-    """Compile a loop over arrays on first use, and keep the machine code on disk."""
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+_LISTS_AHEAD = 16
+_CACHED_SLOTS = 1 << 16
+_KEYS_AT_ONCE = 4096
 
 
 def bounds_of(lengths: Array) -> Array:
@@ -71,20 +69,24 @@ class Ragged:
         return np.repeat(np.arange(len(self)), self.lengths)
 
     def take(self, indices: Array) -> "Ragged":
-        starts = self.bounds[indices] * self.values.itemsize
-        bounds = bounds_of(self.bounds[indices + 1] - self.bounds[indices])
+        starts = self.bounds.take(indices)
+        bounds = bounds_of(self.bounds[1:].take(indices) - starts)
         values = np.empty(bounds[-1], self.values.dtype)
-        # Copying bytes lets one compiled loop serve every type of value.
-        _gather(self.values.view(np.uint8), starts, bounds * values.itemsize, values.view(np.uint8))
+        _gather(self.values, starts, bounds, values)
         return Ragged(values, bounds)
 
     def slice(self, start: int, stop: int) -> "Ragged":
         bounds = self.bounds[start : stop + 1]
         return Ragged(self.values[bounds[0] : bounds[-1]], bounds - bounds[0])
 
+    def join(self, firsts: Array) -> "Ragged":
+        """Longer lists, each from one of the ascending `firsts` up to the next. The first is 0."""
+        return Ragged(self.values, np.append(self.bounds[firsts], self.bounds[-1]))
+
     def keep(self, wanted: Array) -> "Ragged":
         """The same lists, holding only the values that the mask marks."""
-        return Ragged(self.values[wanted], bounds_of(wanted)[self.bounds])
+        values = np.empty(np.count_nonzero(wanted) + 1, self.values.dtype)
+        return Ragged(values[:-1], _compact(self.values, self.bounds, wanted, values))
 
     def to_bytes(self) -> list[bytes]:
         data = self.values.tobytes()
@@ -97,9 +99,22 @@ class Ragged:
 @kernel
 def _gather(source: Array, starts: Array, bounds: Array, target: Array) -> None:
     for i in range(len(starts)):
-        piece, into = source[starts[i] :], target[bounds[i] : bounds[i + 1]]
-        for j in range(len(into)):
-            into[j] = piece[j]
+        prefetch(source, starts[min(i + _LISTS_AHEAD, len(starts) - 1)])
+        start, into = np.uint64(starts[i]), np.uint64(bounds[i])
+        for j in range(np.uint64(bounds[i + 1] - bounds[i])):
+            target[into + j] = source[start + j]
+
+
+@kernel
+def _compact(source: Array, bounds: Array, wanted: Array, target: Array) -> Array:
+    """Every value is written and most are overwritten, so `target` needs one place to spare."""
+    kept_bounds, count = np.zeros(len(bounds), np.int64), np.uint64(0)
+    for i in range(len(bounds) - 1):
+        for at in range(np.uint64(bounds[i]), np.uint64(bounds[i + 1])):
+            target[count] = source[at]
+            count += np.uint64(wanted[at])
+        kept_bounds[i + 1] = count
+    return kept_bounds
 
 
 def begins_run(values: Array) -> Array:
@@ -112,7 +127,7 @@ def begins_run(values: Array) -> Array:
 def count_runs(ordered: Array) -> tuple[Array, Array]:
     """The value and the length of each run of equal values."""
     starts = np.flatnonzero(begins_run(ordered))
-    return ordered[starts], np.diff(starts, append=len(ordered))
+    return ordered.take(starts), np.diff(starts, append=len(ordered))
 
 
 def tally(values: Array) -> tuple[Array, Array]:
@@ -132,41 +147,53 @@ class KeyIndex:
 
     def __init__(self, keys: Array) -> None:
         self._keys = np.array(keys, np.uint64)
-        self._slots = np.full(1 << (3 * len(keys) + 1).bit_length(), -1, np.int32)
+        # The emptier the table, the fewer second looks; a small one can afford to be very empty.
+        least_slots = max(3 * len(keys), min(32 * len(keys), _CACHED_SLOTS), 1)
+        self._slots = np.full(1 << least_slots.bit_length(), -1, np.int32)
         _fill_slots(self._keys, self._slots)
 
     def find(self, keys: Array) -> Array:
         """The position of each key, or -1."""
-        return _probe(self._keys, self._slots, np.require(keys, np.uint64, ["C", "W"]))
+        if not len(self._keys):
+            return np.full(len(keys), -1, np.int32)
+        dtype = np.uint32 if np.asarray(keys).dtype == np.uint32 else np.uint64
+        return _probe(self._keys, self._slots, np.require(keys, dtype, ["C", "W"]))
 
 
-@kernel
-def _first_slot(key: np.uint64, slots: Array) -> int:
-    return int(np.int64((key * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32))) & (len(slots) - 1)
-
-
-@kernel
-def _slot_of(key: np.uint64, keys: Array, slots: Array) -> int:
-    slot = _first_slot(key, slots)
-    while slots[slot] >= 0 and keys[slots[slot]] != key:
-        slot = (slot + 1) & (len(slots) - 1)
-    return slot
+@inner_kernel
+def _first_slot(key: Any, slot_count: int) -> np.uint64:
+    spread = (np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)
+    return spread & np.uint64(slot_count - 1)
 
 
 @kernel
 def _fill_slots(keys: Array, slots: Array) -> None:
     for position in range(len(keys)):
-        slots[_slot_of(keys[position], keys, slots)] = position
+        slot = np.int64(_first_slot(keys[position], len(slots)))
+        while slots[slot] >= 0:
+            slot = (slot + 1) & (len(slots) - 1)
+        slots[slot] = position
 
 
 @kernel
-def _probe(keys: Array, slots: Array, wanted: Array) -> Array:
-    found = np.empty(len(wanted), np.int32)
-    # Most keys are in their first slot. Fetching those in a loop with no branch lets the processor
-    # wait for many cache misses at once.
-    for i in range(len(wanted)):
-        found[i] = slots[_first_slot(wanted[i], slots)]
-    for i in range(len(wanted)):
-        if found[i] >= 0 and keys[found[i]] != wanted[i]:
-            found[i] = slots[_slot_of(wanted[i], keys, slots)]
-    return found
+def _probe(keys: Array, slots: Array, all_wanted: Array) -> Array:
+    """In passes with no branch on the data, so that the processor overlaps the cache misses."""
+    all_found = np.empty(len(all_wanted), np.int32)
+    unsettled = np.empty(_KEYS_AT_ONCE, np.uint32)
+    for start in range(0, len(all_wanted), _KEYS_AT_ONCE):
+        wanted, found = all_wanted[start : start + _KEYS_AT_ONCE], all_found[start:]
+        count, step = len(wanted), np.uint64(0)
+        for i in range(count):
+            unsettled[i] = i
+        while count:
+            for j in range(count):
+                at = unsettled[j]
+                slot = _first_slot(wanted[at], len(slots)) + step
+                found[at] = slots[slot & np.uint64(len(slots) - 1)]
+            left = np.uint64(0)
+            for j in range(count):
+                at = unsettled[left] = unsettled[j]
+                is_other = keys[np.uint64(max(found[at], 0))] != wanted[at]
+                left += np.uint64(is_other & (found[at] >= 0))
+            count, step = int(np.int64(left)), step + np.uint64(1)
+    return all_found

@@ -73,21 +73,28 @@ def test_the_newest_three_epochs_and_the_undated_one_are_kept():
 @given(
     st.lists(
         st.dictionaries(
-            st.sampled_from([b"a", b"b", b"c"]), st.lists(st.integers(0, 5).map(lambda n: n * 4096))
+            st.sampled_from([b"a", b"b", b"c"]), st.lists(st.integers(0, 9).map(lambda n: n * 4096))
         )
     )
 )
 def test_token_sets_agree_with_python_sets(batches):
-    sets, seen = TokenSets(np.uint32), set()
+    sets, seen = TokenSets(), set()
     for batch in batches:
-        tokens = Ragged.from_bytes(
-            [np.array(v, np.uint32).tobytes() for v in batch.values()], np.uint32
-        )
+        users = sorted(batch)
+        tokens = Ragged.from_bytes([np.uint32(batch[user]).tobytes() for user in users], np.uint32)
         expected = []
-        for pair in ((user, token) for user, values in batch.items() for token in values):
+        for pair in ((user, token) for user in users for token in batch[user]):
             expected.append(pair not in seen)
             seen.add(pair)
-        assert sets.add(list(batch), tokens).tolist() == expected
+        keys = np.array([user[0] for user in users], np.uint64)
+        assert sets.add(keys, Ragged.from_bytes(users), tokens).tolist() == expected
+    held = [
+        (user, token)
+        for user_id, tokens in sets.batches()
+        for i, user in enumerate(user_id.to_bytes())
+        for token in tokens[i].tolist()
+    ]
+    assert sorted(held) == sorted(seen)
 
 
 def test_inner_messages_stay_small_and_hold_every_row(model, posts):

@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from hometown.arrays import Array, KeyIndex, Ragged, kernel
+from hometown.arrays import Array, KeyIndex, Ragged
+from hometown.kernels import CACHE_LINE_BYTES, kernel, prefetch
 
 UNITS_PER_NAT = 16
 """Vectors of log-likelihood ratios are stored as integers, so that their sums are exact."""
@@ -27,6 +28,11 @@ TALLIES = 2
 FOUND = -2
 """How many of the tokens offered to the channel's table were in it."""
 OFFERED = -1
+
+UNKNOWN = -2
+"""In place of a table's row, for a token that is not in it."""
+
+_VECTORS_AHEAD = 8
 
 
 @dataclass(frozen=True)
@@ -49,31 +55,57 @@ class VectorTable:
     def index(self) -> KeyIndex:
         return KeyIndex(self.keys)
 
-    def add(self, tokens: Ragged, targets: Array, sums: Array, channel: Channel) -> None:
-        """For each list `i` of tokens, `sums[targets[i], channel] += table[token]`."""
-        found = self.index.find(tokens.values)
-        rows, vectors = _read_only(self.rows), _read_only(self.vectors)
-        _add(found, tokens.bounds, targets, rows, vectors, sums, int(channel))
+    def rows_of(self, tokens: Ragged) -> Ragged:
+        """The same lists, with each token's entry of `rows`, or `UNKNOWN`."""
+        return Ragged(self._rows_or_unknown.take(self.index.find(tokens.values)), tokens.bounds)
+
+    @cached_property
+    def _rows_or_unknown(self) -> Array:
+        return np.append(self.rows, np.int32(UNKNOWN))
 
 
-def _read_only(array: Array) -> Array:
+def add_vectors(
+    rows: Ragged, vectors: Array, targets: Array, sums: Array, channel: Channel
+) -> None:
+    """For each list `i` from `rows_of`, `sums[targets[i], channel] += vectors[row]`."""
     # One compiled loop then serves tables in memory and tables mapped from disk.
-    view = np.asarray(array).view()
-    view.flags.writeable = False
-    return view
+    read_only = vectors.view()
+    read_only.flags.writeable = False
+    _add(
+        *_tally(rows.values, rows.bounds, targets, sums, int(channel)),
+        read_only,
+        sums,
+        int(channel),
+    )
 
 
 @kernel
-def _add(
-    found: Array, bounds: Array, targets: Array, rows: Array, vectors: Array, sums: Array, at: int
-) -> None:
+def _tally(
+    rows: Array, bounds: Array, targets: Array, sums: Array, channel: int
+) -> tuple[Array, Array]:
+    """Add to the tallies, and list each vector to add: its row, and the row of `sums`."""
+    sources, into = np.empty(len(rows) + 1, np.int32), np.empty(len(rows) + 1, np.int32)
+    count = np.uint64(0)
     for i in range(len(targets)):
-        total = sums[targets[i], at]
-        total[OFFERED] += bounds[i + 1] - bounds[i]
-        for token in range(bounds[i], bounds[i + 1]):
-            if found[token] >= 0:
-                total[FOUND] += 1
-                if rows[found[token]] >= 0:
-                    vector = vectors[rows[found[token]]]
-                    for region in range(len(vector)):
-                        total[region] += vector[region]
+        found = 0
+        for token in range(np.uint64(bounds[i]), np.uint64(bounds[i + 1])):
+            sources[count], into[count] = rows[token], targets[i]
+            found += rows[token] != UNKNOWN
+            count += np.uint64(rows[token] >= 0)
+        if bounds[i + 1] > bounds[i]:
+            sums[targets[i], channel, FOUND] += found
+            sums[targets[i], channel, OFFERED] += bounds[i + 1] - bounds[i]
+    return sources[:count], into[:count]
+
+
+@kernel
+def _add(rows: Array, targets: Array, vectors: Array, sums: Array, channel: int) -> None:
+    """The table is far larger than the cache, so each vector is sent for well ahead."""
+    regions = vectors.shape[1]
+    for i in range(len(rows)):
+        coming = rows[min(i + _VECTORS_AHEAD, len(rows) - 1)] * regions
+        for region in range(0, regions, CACHE_LINE_BYTES // vectors.itemsize):
+            prefetch(vectors, coming + region)
+        target, row = np.uint64(targets[i]), np.uint64(rows[i])
+        for region in range(regions):
+            sums[target, np.uint64(channel), region] += vectors[row, region]

@@ -7,7 +7,15 @@ import numpy as np
 from msgspec.structs import replace
 
 from hometown.arrays import Array, Ragged
-from hometown.core.evidence import FOUND, OFFERED, TALLIES, UNITS_PER_NAT, Channel, VectorTable
+from hometown.core.evidence import (
+    FOUND,
+    OFFERED,
+    TALLIES,
+    UNITS_PER_NAT,
+    Channel,
+    VectorTable,
+    add_vectors,
+)
 from hometown.fitting.study import Study
 from hometown.geo.distance import NEAR_KM, arc_km
 from hometown.geo.gazetteer import NO_TOWN
@@ -41,7 +49,8 @@ class Trial:
 
     def add_words(self, users: Array, words: Ragged, table: VectorTable) -> None:
         sums = np.zeros((len(users), *self.evidence.shape[1:]), np.int64)
-        table.add(words.take(users), np.arange(len(users)), sums, Channel.SL_WORDS)
+        rows = table.rows_of(words.take(users))
+        add_vectors(rows, table.vectors, np.arange(len(users)), sums, Channel.SL_WORDS)
         self.evidence[users] += sums
 
     def with_mentions(self, nats: Array, found: Array) -> "Trial":

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from hometown.arrays import Array, bounds_of, kernel
+from hometown.arrays import Array, bounds_of
 from hometown.inputs.columns import POSTS
 from hometown.inputs.values import lists_of, only
+from hometown.kernels import inner_kernel, kernel
 
 _NULL, _BOOLEAN, _LONG, _FLOAT, _DOUBLE, _STRING, _STRINGS, _NO_BRANCH = range(8)
 _KINDS = {
@@ -126,7 +127,7 @@ def _strings(blob: pl.Series, starts: Array, sizes: Array) -> pl.Series:
     return pl.select(pieces.cast(pl.String)).to_series()
 
 
-@kernel
+@inner_kernel
 def _read_long(data: Array, at: int, stop: int) -> tuple[int, int]:
     """A zigzag varint and the position after it, which is past `stop` if it is cut off."""
     bits = np.uint64(0)
@@ -137,7 +138,7 @@ def _read_long(data: Array, at: int, stop: int) -> tuple[int, int]:
     return 0, stop + 1
 
 
-@kernel
+@inner_kernel
 def _read_string(data: Array, at: int, stop: int) -> tuple[int, int]:
     """The size of a string and the position after it, which is past `stop` unless it is UTF-8."""
     size, at = _read_long(data, at, stop)

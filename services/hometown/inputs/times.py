@@ -109,9 +109,7 @@ def _from_other_spellings(texts: pl.Series) -> pl.Series:
 
 def _by_spellings(texts: pl.Series, *spellings: str) -> pl.Series:
     readings = [
-        pl.first()
-        .str.to_datetime(spelling, time_unit="ms", strict=False, cache=False)
-        .dt.epoch("ms")
+        pl.first().str.to_datetime(spelling, time_unit="ms", strict=False).dt.epoch("ms")
         for spelling in spellings
     ]
     return texts.to_frame().select(pl.coalesce(readings)).to_series()

@@ -18,6 +18,8 @@ _FALSE = ["false", "f", "no", "n", "0", "0.0", *_NO_VALUE]
 
 def column_of(values: list[Any], usual: Any = str) -> pl.Series:
     """Python values as a column of their usual type or, if any has another, of strings."""
+    if values.count(None) == len(values):
+        return pl.Series(dtype=usual).clear(len(values))
     if set(map(type, values)) <= {usual, NoneType}:
         return pl.Series(values, dtype=usual)
     return pl.Series([v if v is None else str(_whole(v)) for v in values], dtype=pl.String)

@@ -6,9 +6,10 @@ from functools import cached_property
 import msgspec
 import numpy as np
 
-from hometown.arrays import Array, kernel
+from hometown.arrays import Array
 from hometown.geo.distance import EARTH_RADIUS_KM, NEAR_KM
 from hometown.geo.gazetteer import Gazetteer
+from hometown.kernels import inner_kernel, kernel
 from hometown.methods.area import Area
 from hometown.methods.fusion import SITUATIONS
 from hometown.methods.ties import Ties
@@ -20,6 +21,8 @@ _SAME_TOWN = np.float32((EARTH_RADIUS_KM / _SAME_TOWN_KM) ** 2)
 _SAME_TOWN_WORTH = np.float32(0.25)
 _NEGLIGIBLE = 0.25
 """A region with less than this part of an even share does not sway the choice."""
+_NO_WORTH = 1e-4
+"""What an answer is worth about 300 km from home."""
 _ANCHOR_SCATTER = (10.0 / EARTH_RADIUS_KM) ** 2
 _WHOLE = np.float32(1 << 24)
 """Chances are summed as whole numbers, which lets the compiler add many at once."""
@@ -71,7 +74,7 @@ class Decider:
             towns = np.where(is_anchored, ties.anchors[:, 0], self._towns[best])[:, None]
             belief = belief.astype(np.float32)
         else:
-            best = _best_columns(belief, self._closeness)
+            best = _best_columns(belief, self._closeness, self._bands)
             towns = np.c_[self._answers[best], np.where(shares > 0, ties.anchors, -1)]
         town, chance, squared_chord = _decide(
             belief, self._spots, self._points, towns.astype(np.int64), ties.anchors, regions, shares
@@ -85,7 +88,10 @@ class Decider:
 
     @cached_property
     def _answers(self) -> Array:
-        return self.gazetteer.positions(self.area.answers)
+        """In order along the area's longest axis, so that a region's nearest stand together."""
+        answers = self.gazetteer.positions(self.area.answers)
+        points = self._points[answers]
+        return answers[np.argsort(points[:, points.var(0).argmax()], kind="stable")]
 
     @cached_property
     def _points(self) -> Array:
@@ -108,8 +114,14 @@ class Decider:
             ]
         )
 
+    @cached_property
+    def _bands(self) -> Array:
+        """For each region, the start and stop of the answers that are worth anything to it."""
+        is_near = self._closeness > _NO_WORTH
+        return np.stack([is_near.argmax(1), is_near.shape[1] - is_near[:, ::-1].argmax(1)], 1)
 
-@kernel
+
+@inner_kernel
 def _worth(squared_chord: np.float32) -> np.float32:
     """Most for being near at all, and some more for the very town."""
     far, other = squared_chord * _NEAR, squared_chord * _SAME_TOWN
@@ -120,25 +132,31 @@ def _worth(squared_chord: np.float32) -> np.float32:
 
 
 @kernel
-def _best_columns(belief: Array, table: Array) -> Array:
+def _best_columns(belief: Array, table: Array, bands: Array) -> Array:
     best = np.zeros(len(belief), np.int64)
     worth = np.zeros(table.shape[1], np.float32)
+    # Positive floats are in the same order as their bits, whose maximum can be vectorised.
+    bits = worth.view(np.int32)
     for user in range(len(belief)):
         for answer in range(len(worth)):
             worth[answer] = 0
         for home in range(len(table)):
             chance = belief[user, home]
             if chance * len(table) > _NEGLIGIBLE:
-                for answer in range(len(worth)):
-                    worth[answer] += chance * table[home, answer]
-        most = worth[0]
+                start = np.uint64(bands[home, 0])
+                for step in range(np.uint64(bands[home, 1]) - start):
+                    worth[start + step] += chance * table[home, start + step]
+        most = np.int32(0)
         for answer in range(len(worth)):
-            if worth[answer] > most:
-                best[user], most = answer, worth[answer]
+            most = max(most, bits[answer])
+        for answer in range(len(worth)):
+            if bits[answer] == most:
+                best[user] = answer
+                break
     return best
 
 
-@kernel
+@inner_kernel
 def _measure(homes: Array, point: Array, squared: Array) -> None:
     x, y, z = point[0], point[1], point[2]
     for i in range(len(squared)):
@@ -146,7 +164,7 @@ def _measure(homes: Array, point: Array, squared: Array) -> None:
         squared[i] = a * a + b * b + c * c + homes[3, i]
 
 
-@kernel
+@inner_kernel
 def _within(squared: Array, chances: Array, limit: np.float32) -> float:
     total = np.int32(0)
     for i in range(len(squared)):

@@ -8,7 +8,8 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from hometown.arrays import Array, Ragged, kernel
+from hometown.arrays import Array, Ragged
+from hometown.kernels import kernel
 
 # A tie's kind is a byte: these bits for what a node does, and the same, shifted, for what is done
 # to it. MENTIONS holds a level from 1 to 3, which grows with the number of periods.

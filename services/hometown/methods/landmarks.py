@@ -8,7 +8,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 import numpy as np
 
-from hometown.arrays import Array, kernel
+from hometown.arrays import Array
+from hometown.kernels import kernel
 
 _ADDED_VARIANCE = 1.0
 """In square degrees. Without it, one labelled neighbour would give an infinite density."""

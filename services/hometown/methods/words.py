@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from scipy import sparse
 
-from hometown.arrays import Array, KeyIndex, tally
+from hometown.arrays import Array, begins_run, bounds_of, count_runs
 from hometown.core.evidence import UNITS_PER_NAT, VectorTable
 from hometown.core.rows import Rows
 from hometown.methods.area import Area
@@ -23,6 +23,7 @@ _TEMPORAL_ODDS, _TEMPORAL_CHANCE = 1e-4, 0.9
 """Few of a period's words are local just then, so it takes several users to show one."""
 _PRIOR_USES = 1000
 _WORDS_AT_ONCE = 4096
+_ROUNDING_NATS = 0.01
 
 
 class WordSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -85,11 +86,16 @@ def log_ratios(
     lifts = np.array([_LOCAL_SHARE * (blur / (blur @ use)[:, None] - 1) for blur in blurs])
     nats = np.log1p(lifts).transpose(0, 2, 1).copy()
     common = np.flatnonzero(occurrences.sum(1) >= min_users)
+    least_nats = np.log(min_chance / (1 - min_chance)) - _ROUNDING_NATS
     local, vectors = [], []
     for words in np.array_split(common, len(common) // _WORDS_AT_ONCE + 1):
         counts = occurrences[words].astype(np.float32)
+        gains = np.array([counts @ each for each in nats])
+        # The best region's fit bounds the average over regions, and rules out most words cheaply.
+        may_be = gains.max((0, 2)) + np.log(odds) >= least_nats
+        words, gains = words[may_be], gains[:, may_be]
         fits = np.zeros((len(lifts), len(words), len(area) + 1), np.float32)
-        fits[..., :-1] = [counts @ each + area.log_prior + np.log(odds) for each in nats]
+        fits[..., :-1] = gains + area.log_prior + np.log(odds)
         chances = softmax(fits)
         is_local = 1 - chances[..., -1].min(0) >= min_chance
         local.append(words[is_local])
@@ -101,14 +107,9 @@ def temporal_words(
     rows: Rows, region: Array, area: Area, static: VectorTable, settings: WordSettings
 ) -> VectorTable:
     """The TL-words of one period's rows, each placed in a `region` or below zero."""
-    rows, region = rows.where(region >= 0), region[region >= 0]
-    _, first, person = np.unique(pair_keys(rows.user, region), True, True)
-    people = person.astype(np.uint64)[rows.words.owners]
-    uses, _ = tally(rows.words.values.astype(np.uint64) << 32 | people)
-    uses = uses[settings.allows(uses >> 32)]
-    words = tally(uses >> 32)[0].astype(np.uint32)
-    cells = KeyIndex(words).find(uses >> 32), region[first][uses.astype(np.uint32)]
-    occurrences = sparse.csr_array((np.ones(len(uses), np.int32), cells), (len(words), len(area)))
+    words, occurrences = _occurrences(rows.where(region >= 0), region[region >= 0], len(area))
+    is_allowed = settings.allows(words)
+    words, occurrences = words[is_allowed], occurrences[is_allowed]
     if settings.locality != "evidence":
         local, counts = divergent_words(occurrences, area.prior, settings)
         return VectorTable.of(words[local], counts)
@@ -119,6 +120,23 @@ def temporal_words(
     vectors = ratios.mean(0) * UNITS_PER_NAT
     is_news = ~_already_known(words[local], vectors, static)
     return VectorTable.of(words[local[is_news]], np.rint(vectors[is_news]).astype(np.int32))
+
+
+def _occurrences(rows: Rows, region: Array, regions: int) -> tuple[Array, Any]:
+    """The words in use, and a sparse matrix of how many people used each in each region."""
+    _, first, person = np.unique(pair_keys(rows.user, region), True, True)
+    # With people numbered region by region, one sort leaves each cell's uses side by side.
+    by_region = np.argsort(region[first], kind="stable")
+    number = np.argsort(by_region).astype(np.uint64)
+    uses = rows.words.values.astype(np.uint64) << 32
+    uses |= np.repeat(number[person], rows.words.lengths)
+    uses.sort()
+    uses = uses[begins_run(uses)]
+    homes = region[first[by_region]].astype(np.uint32)
+    cells, people = count_runs(uses >> 32 << 32 | homes.take(uses.astype(np.uint32)))
+    words, spread = count_runs((cells >> 32).astype(np.uint32))
+    entries = people.astype(np.int32), cells.astype(np.int32), bounds_of(spread)
+    return words, sparse.csr_array(entries, (len(words), regions))
 
 
 def _already_known(words: Array, vectors: Array, static: VectorTable) -> Array:

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from hometown.arrays import Array, Ragged, begins_run
-from hometown.core.evidence import Channel, VectorTable
+from hometown.core.evidence import Channel
 from hometown.text.hashing import hash_bytes
 
 
@@ -23,15 +23,16 @@ class Kind(IntEnum):
 
 @dataclass(frozen=True)
 class Changes:
-    """One entry a post or finding: whose it is, where the log holds it, and its tokens."""
+    """One entry a post or finding: whose it is, where the log holds it, and what it adds."""
 
     user_id: Ragged
     user: Array
     kind: Array
     offset: Array
     time_ms: Array
-    tokens: Mapping[Channel, Ragged]
-    tables: Mapping[Channel, VectorTable]
+    rows: Mapping[Channel, Ragged]
+    """int32 rows of the channel's `vectors`, as from `VectorTable.rows_of`."""
+    vectors: Mapping[Channel, Array]
 
     @classmethod
     def refresh(cls, user_id: Ragged) -> "Changes":
@@ -41,10 +42,10 @@ class Changes:
 
     @classmethod
     def concat(cls, parts: Sequence["Changes"]) -> "Changes":
-        """Join changes that look their tokens up in the same tables."""
+        """Join changes that have the same vectors for any channel they share."""
         if len(parts) == 1:
             return parts[0]
-        dtypes = {c: tokens.values.dtype for part in parts for c, tokens in part.tokens.items()}
+        vectors = {channel: each for part in parts for channel, each in part.vectors.items()}
         return cls(
             Ragged.concat([part.user_id for part in parts]),
             np.concatenate([part.user for part in parts]),
@@ -53,11 +54,11 @@ class Changes:
             np.concatenate([part.time_ms for part in parts]),
             {
                 channel: Ragged.concat(
-                    [part.tokens.get(channel) or Ragged.empty(len(part), dtype) for part in parts]
+                    [part.rows.get(channel) or Ragged.empty(len(part), np.int32) for part in parts]
                 )
-                for channel, dtype in dtypes.items()
+                for channel in vectors
             },
-            {channel: table for part in parts for channel, table in part.tables.items()},
+            vectors,
         )
 
     def __len__(self) -> int:
@@ -71,7 +72,7 @@ class Changes:
             kind=self.kind[indices],
             offset=self.offset[indices],
             time_ms=self.time_ms[indices],
-            tokens={channel: tokens.take(indices) for channel, tokens in self.tokens.items()},
+            rows={channel: rows.take(indices) for channel, rows in self.rows.items()},
         )
 
     def by_user(self, most_users: int) -> Iterator["Changes"]:

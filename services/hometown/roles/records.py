@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hometown.arrays import Array, Ragged, begins_run, bounds_of, kernel
+from hometown.arrays import Array, Ragged, begins_run, bounds_of
 from hometown.core.evidence import TALLIES, Channel
 from hometown.core.timing import EPOCHS_KEPT, UNDATED, Timing
 from hometown.errors import StateError
+from hometown.kernels import kernel
 from hometown.roles import varints
 from hometown.roles.region_sets import regions_id, translate
 

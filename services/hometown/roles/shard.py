@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hometown.arrays import Array, KeyIndex, Ragged, begins_run, bounds_of, group_by
-from hometown.core.evidence import Channel, VectorTable
+from hometown.core.evidence import Channel
 from hometown.core.rows import Rows
 from hometown.geo.gazetteer import NO_TOWN
 from hometown.model.model import Model
@@ -125,18 +125,19 @@ class Shard(Follower):
             Channel.MENTIONS: rows.mentions.keep(is_news & (rows.mentions.values != mentioner)),
             Channel.GEOTAGS: Ragged(rows.town[is_tagged].astype(np.uint32), bounds_of(is_tagged)),
         }
+        tables = {
+            Channel.SL_WORDS: self._model.words,
+            Channel.MENTIONS: self._model.accounts,
+            Channel.GEOTAGS: self._model.towns,
+        }
         return Changes(
             rows.user_id,
             rows.user,
             np.where(is_late, Kind.LATE_POST, Kind.POST),
             offset,
             rows.time_ms,
-            {c: self._first_uses(c, each, rows, period) for c, each in tokens.items()},
-            {
-                Channel.SL_WORDS: self._model.words,
-                Channel.MENTIONS: self._model.accounts,
-                Channel.GEOTAGS: self._model.towns,
-            },
+            {c: tables[c].rows_of(self._first_uses(c, tokens[c], rows, period)) for c in tables},
+            {channel: table.vectors for channel, table in tables.items()},
         )
 
     def _first_uses(self, channel: Channel, tokens: Ragged, rows: Rows, period: Array) -> Ragged:
@@ -149,9 +150,10 @@ class Shard(Follower):
             firsts = own[begins_run(rows.user[own])]
             bounds = np.append(tokens.bounds[firsts], tokens.bounds[own[-1] + 1])
             span = slice(bounds[0], bounds[-1])
-            sets = self._periods[number].sets.setdefault(channel, TokenSets(tokens.values.dtype))
+            sets = self._periods[number].sets.setdefault(channel, TokenSets())
             is_new[span] = sets.add(
-                rows.user_id.take(firsts).to_bytes(),
+                rows.user[firsts],
+                rows.user_id.take(firsts),
                 Ragged(tokens.values[span], bounds - bounds[0]),
             )
         return tokens.keep(is_new)
@@ -177,7 +179,9 @@ class Shard(Follower):
     def _event_changes(self) -> Changes | None:
         gains, first_row = [], 0
         for offset, evidence in self._evidence:
-            rows = Ragged(evidence.rows + first_row, np.arange(len(evidence.rows) + 1))
+            rows = Ragged(
+                evidence.rows.astype(np.int32) + first_row, np.arange(len(evidence.rows) + 1)
+            )
             time_ms = evidence.bucket * self._timing.window_s * 1000
             gains.append(_Gain(offset, time_ms, evidence.user_id, rows))
             first_row += len(evidence.vectors)
@@ -198,5 +202,5 @@ class Shard(Follower):
             np.repeat(offsets, counts),
             np.repeat(times_ms, counts),
             {channel: Ragged.concat(rows)},
-            {channel: VectorTable.of(np.arange(len(vectors), dtype=np.uint64), vectors)},
+            {channel: vectors},
         )

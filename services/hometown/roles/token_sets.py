@@ -1,63 +1,98 @@
 """The tokens that each user has used in one period, so that each counts once."""
 
 from collections.abc import Iterator
-from itertools import islice, repeat
-from operator import add
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from hometown.arrays import Array, Ragged, kernel
+from hometown.arrays import Array, Ragged, begins_run
+from hometown.kernels import kernel
 
-_USERS_PER_BATCH = 10_000
+_FULL_RUN_BYTES = 32 << 20
+"""A run of this size is merged no further, which bounds the memory and the pause of a merge."""
+
+
+class _Run(NamedTuple):
+    """Distinct users in ascending order, each with tokens that no other run holds for them."""
+
+    user: Array
+    user_id: Ragged
+    tokens: Ragged
+
+    def merge(self, other: "_Run") -> "_Run":
+        user = np.concatenate([self.user, other.user])
+        order = np.argsort(user, kind="stable")
+        firsts = np.flatnonzero(begins_run(user[order]))
+        return _Run(
+            user[order[firsts]],
+            Ragged.concat([self.user_id, other.user_id]).take(order[firsts]),
+            Ragged.concat([self.tokens, other.tokens]).take(order).join(firsts),
+        )
 
 
 class TokenSets:
-    """One packed array a user: a period of a large stream holds hundreds of millions of tokens."""
+    """A few sorted runs of plain arrays: a period can hold hundreds of millions of tokens.
 
-    def __init__(self, dtype: Any) -> None:
-        self._dtype = dtype
-        self._sets: dict[bytes, bytes] = {}
+    Each batch is a new run, and runs of like size are merged, as in a log-structured merge tree.
+    """
 
-    def add(self, user_ids: list[bytes], tokens: Ragged) -> Array:
-        """Add one list to each distinct user's set, and mark the tokens that were new to it."""
-        held = list(map(self._sets.get, user_ids, repeat(b"")))
-        old = Ragged.from_bytes(held, self._dtype)
-        is_new = _first_uses(old.values, old.bounds, tokens.values, tokens.bounds)
-        self._sets.update(
-            zip(user_ids, map(add, held, tokens.keep(is_new).to_bytes()), strict=True)
-        )
+    def __init__(self) -> None:
+        self._runs: list[_Run] = []
+
+    def add(self, user: Array, user_id: Ragged, tokens: Ragged) -> Array:
+        """Add one list to the set of each distinct, ascending user, and mark what was new to it."""
+        is_new = np.ones(len(tokens.values), bool)
+        for run in self._runs or [_Run(user[:0], user_id, tokens)]:
+            held = run.tokens
+            _strike_out(
+                user, tokens.values, tokens.bounds, run.user, held.values, held.bounds, is_new
+            )
+        self._runs.append(_Run(user, user_id, tokens.keep(is_new)))
+        while len(self._runs) > 1 and self._is_merge_due():
+            self._runs[-2:] = [self._runs[-2].merge(self._runs[-1])]
         return is_new
 
     def batches(self) -> Iterator[tuple[Ragged, Ragged]]:
-        """Users' ids, and their tokens."""
-        user_ids, sets = iter(self._sets), iter(self._sets.values())
-        while batch := list(islice(user_ids, _USERS_PER_BATCH)):
-            tokens = Ragged.from_bytes(list(islice(sets, len(batch))), self._dtype)
-            yield Ragged.from_bytes(batch), tokens
+        """Users' ids, and their tokens. A user may come in several batches, but a token once."""
+        return ((run.user_id, run.tokens) for run in self._runs)
+
+    def _is_merge_due(self) -> bool:
+        older, newer = (run.tokens.values.nbytes + run.user.nbytes for run in self._runs[-2:])
+        return older < min(2 * newer, _FULL_RUN_BYTES)
 
 
 @kernel
-def _first_uses(old: Array, old_bounds: Array, new: Array, new_bounds: Array) -> Array:
-    is_new = np.zeros(len(new), np.bool_)
-    slots = np.empty(0, new.dtype)
-    holders = np.empty(0, np.int32)  # Which user filled each slot, so that none needs clearing.
-    for user in range(len(new_bounds) - 1):
-        held = old[old_bounds[user] : old_bounds[user + 1]]
-        count = len(held) + new_bounds[user + 1] - new_bounds[user]
-        size = 1024
-        while size < 4 * count:
+def _strike_out(
+    user: Array,
+    new: Array,
+    new_bounds: Array,
+    held_user: Array,
+    held: Array,
+    held_bounds: Array,
+    is_new: Array,
+) -> None:
+    """Unmark the tokens that their user holds already, or has earlier in the same list."""
+    slots = np.empty(0, np.int64)  # Positions in `new`. One before the user's first is as empty.
+    for i in range(len(user)):
+        first, size = new_bounds[i], 1024
+        while size < 8 * (new_bounds[i + 1] - first):
             size *= 2
         if size > len(slots):
-            slots, holders = np.empty(size, new.dtype), np.full(size, -1, np.int32)
-        for i in range(count):
-            at = new_bounds[user] + i - len(held)
-            token = held[i] if i < len(held) else new[at]
-            slot = np.int64(token) & (size - 1)
-            while holders[slot] == user and slots[slot] != token:
-                slot = (slot + 1) & (size - 1)
-            if holders[slot] != user:
-                holders[slot], slots[slot] = user, token
-                if i >= len(held):
-                    is_new[at] = True
-    return is_new
+            slots = np.full(size, -1, np.int64)
+        mask = np.uint64(size - 1)
+        for at in range(np.uint64(first), np.uint64(new_bounds[i + 1])):
+            slot = new[at] & mask
+            while slots[slot] >= first and new[np.uint64(slots[slot])] != new[at]:
+                slot = (slot + np.uint64(1)) & mask
+            if slots[slot] >= first:
+                is_new[at] = False
+            else:
+                slots[slot] = at
+        j = np.searchsorted(held_user, user[i])
+        if j < len(held_user) and held_user[j] == user[i]:
+            for at in range(np.uint64(held_bounds[j]), np.uint64(held_bounds[j + 1])):
+                slot = held[at] & mask
+                while slots[slot] >= first and new[np.uint64(slots[slot])] != held[at]:
+                    slot = (slot + np.uint64(1)) & mask
+                if slots[slot] >= first:
+                    is_new[slots[slot]] = False

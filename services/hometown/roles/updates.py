@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hometown.arrays import Array, Ragged, begins_run
+from hometown.core.evidence import add_vectors
 from hometown.model.model import Model
 from hometown.roles.changes import Changes, Kind
 from hometown.roles.records import Records, RegionLookup, Stored, union, user_pairs
@@ -56,10 +57,10 @@ class Updater:
 
         counted = np.flatnonzero(is_counted)
         targets = np.searchsorted(records.cells, cell[counted])
-        for channel, tokens in batch.tokens.items():
-            if len(tokens.values):
-                wanted = tokens if len(counted) == len(batch) else tokens.take(counted)
-                batch.tables[channel].add(wanted, targets, records.sums, channel)
+        for channel, rows in batch.rows.items():
+            if len(rows.values):
+                wanted = rows if len(counted) == len(batch) else rows.take(counted)
+                add_vectors(wanted, batch.vectors[channel], targets, records.sums, channel)
         np.maximum.at(records.newest_ms, position[counted], batch.time_ms[counted])
         np.maximum.at(records.offset, position[counted], batch.offset[counted])
         records.drop_old_epochs(self._timing)

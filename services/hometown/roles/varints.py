@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from hometown.arrays import Array, kernel
+from hometown.arrays import Array
+from hometown.kernels import inner_kernel
 
 MOST_BYTES_PER_VALUE = 10
 
 
-@kernel
+@inner_kernel
 def _put(data: Array, at: int, value: np.uint64) -> int:
     while value >= 0x80:
         data[at] = value | np.uint64(0x80)
@@ -17,7 +18,7 @@ def _put(data: Array, at: int, value: np.uint64) -> int:
     return at + 1
 
 
-@kernel
+@inner_kernel
 def pack(values: Array, data: Array, at: int) -> int:
     """Write the values at a position in `data`, and return where they end."""
     i = 0
@@ -33,7 +34,7 @@ def pack(values: Array, data: Array, at: int) -> int:
     return at
 
 
-@kernel
+@inner_kernel
 def unpack(data: Array, at: int, end: int, values: Array) -> int:
     """Fill `values`, which must be zero, from `data[at:end]`, and return where they end."""
     i, is_run = 0, False

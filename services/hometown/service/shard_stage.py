@@ -26,7 +26,7 @@ from hometown.service.follower_stage import FollowerStage
 from hometown.service.stage import Context
 
 _WRITERS = 3
-_COALESCED_ROWS = 3_000_000
+_COALESCED_ROWS = 6_000_000
 _COALESCED_S = 30
 _BACKLOG_PAUSE_S = 1.0
 
@@ -140,6 +140,7 @@ class ShardStage(FollowerStage[Shard]):
         has_answer = np.zeros(len(user_ids), bool)
         has_answer[answered] = True
         wanted = update.is_changed & (has_answer | (update.records.offset >= 0) | _are_held(blobs))
+        # The look after the write is what guarantees erasure; this one spares a moment's exposure.
         self._forgotten.refresh()
         wanted &= ~self._forgotten.holds(update.user)
         guards = [blob[:GUARD_BYTES] if blob else b"" for blob in blobs]

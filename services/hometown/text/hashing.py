@@ -3,18 +3,32 @@
 import numpy as np
 import polars as pl
 
-from hometown.arrays import Array, Ragged, kernel
+from hometown.arrays import Array, Ragged
+from hometown.kernels import inner_kernel, kernel
+
+EMPTY_STATE = np.uint64(0xCBF29CE484222325)
 
 
-@kernel
-def hash_span(data: Array, start: int, stop: int) -> np.uint64:
-    """64-bit FNV-1a, then the SplitMix64 finaliser so that any few bits spread evenly."""
-    state = np.uint64(0xCBF29CE484222325)
-    for i in range(start, stop):
-        state = (state ^ np.uint64(data[i])) * np.uint64(0x100000001B3)
+@inner_kernel
+def absorb(state: np.uint64, byte: np.uint8) -> np.uint64:
+    """One step of 64-bit FNV-1a."""
+    return (state ^ np.uint64(byte)) * np.uint64(0x100000001B3)
+
+
+@inner_kernel
+def finish(state: np.uint64) -> np.uint64:
+    """The SplitMix64 finaliser, so that any few bits of a hash spread evenly."""
     state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return state ^ (state >> np.uint64(31))
+
+
+@inner_kernel
+def hash_span(data: Array, start: int, stop: int) -> np.uint64:
+    state = EMPTY_STATE
+    for i in range(np.uint64(start), np.uint64(stop)):
+        state = absorb(state, data[i])
+    return finish(state)
 
 
 @kernel

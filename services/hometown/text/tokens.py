@@ -6,8 +6,9 @@ from functools import cache
 import numpy as np
 import polars as pl
 
-from hometown.arrays import Array, Ragged, kernel
-from hometown.text.hashing import hash_span
+from hometown.arrays import Array, Ragged
+from hometown.kernels import inner_kernel, kernel
+from hometown.text.hashing import EMPTY_STATE, absorb, finish, hash_span
 from hometown.text.segmenting import UNSPACED, segment
 
 _SPACE, _HASH, _AMPERSAND, _APOSTROPHE, _HYPHEN, _DOT, _SLASH, _COLON, _SEMICOLON, _AT, _W = (
@@ -15,6 +16,10 @@ _SPACE, _HASH, _AMPERSAND, _APOSTROPHE, _HYPHEN, _DOT, _SLASH, _COLON, _SEMICOLO
 )
 _LONGEST_ENTITY_BYTES = 10
 _LONGEST_WORD_BYTES = 60
+_NOTHING, _WORD, _MENTION = range(3)
+_SEEN_SLOTS = 1024
+_IS_PLAIN_STOP = np.array([byte < 0x80 and byte not in b"&'.:@" for byte in range(256)])
+"""For a byte that is no letter: whether it ends a word, and can mean nothing more."""
 
 
 def normalise(texts: pl.Series, *, nouns_only: bool = False) -> pl.Series:
@@ -36,12 +41,9 @@ def scan(normalised: Ragged) -> tuple[Ragged, Ragged]:
 
     Links, e-mail addresses, HTML entities and single letters are not words. A hashtag is its word.
     """
-    spans, bounds = _spans(normalised.values, normalised.bounds, _letters())
-    words, mentions = (
-        Ragged(*_distinct_hashes(normalised.values, spans, bounds, is_mention))
-        for is_mention in (False, True)
-    )
-    return Ragged(words.values.astype(np.uint32), words.bounds), mentions
+    hashes, bounds, is_mention, _ = _tokens(normalised.values, normalised.bounds, _letters(), False)
+    tokens = Ragged(hashes, bounds)
+    return Ragged(hashes.astype(np.uint32), bounds).keep(~is_mention), tokens.keep(is_mention)
 
 
 def word_hashes(words: list[str]) -> Array:
@@ -53,14 +55,14 @@ def word_hashes(words: list[str]) -> Array:
 def spell(normalised: Ragged, words: Array) -> dict[int, str]:
     """How the texts write each of the hashed words that they hold."""
     data = normalised.values
-    spans, _ = _spans(data, normalised.bounds, _letters())
-    hashes, bounds = _distinct_hashes(data, spans, np.arange(len(spans) + 1), False)
-    spans = spans[np.diff(bounds) > 0]
-    found, first = np.unique(hashes.astype(np.uint32), return_index=True)
+    hashes, _, is_mention, spans = _tokens(data, normalised.bounds, _letters(), True)
+    found, first = np.unique(hashes[~is_mention].astype(np.uint32), return_index=True)
     wanted = np.isin(found, words)
     return {
         int(word): data[start:stop].tobytes().decode()
-        for word, (start, stop, _) in zip(found[wanted], spans[first[wanted]], strict=True)
+        for word, (start, stop) in zip(
+            found[wanted], spans[~is_mention][first[wanted]], strict=True
+        )
     }
 
 
@@ -73,7 +75,7 @@ def _letters() -> Array:
     return letters
 
 
-@kernel
+@inner_kernel
 def _letter_bytes(data: Array, at: int, letters: Array) -> int:
     """The length of the character at a position if it is a letter, else 0."""
     lead = int(data[at])
@@ -89,7 +91,7 @@ def _letter_bytes(data: Array, at: int, letters: Array) -> int:
     return 4 if lead == 0xF0 and data[at + 1] >= 0xA0 else 0  # Rare Han; the plane below is emoji.
 
 
-@kernel
+@inner_kernel
 def _handle_end(data: Array, at: int, end: int, letters: Array) -> int:
     """Handles are ASCII, and may hold a domain: `ann.bsky.social`, `ann@example.org`."""
     stop = at
@@ -102,7 +104,7 @@ def _handle_end(data: Array, at: int, end: int, letters: Array) -> int:
     return stop
 
 
-@kernel
+@inner_kernel
 def _entity_end(data: Array, at: int, end: int, letters: Array) -> int:
     """Where the entity that begins with this ampersand ends; just past it if there is none."""
     for i in range(at + 1, min(end, at + _LONGEST_ENTITY_BYTES)):
@@ -113,7 +115,7 @@ def _entity_end(data: Array, at: int, end: int, letters: Array) -> int:
     return at + 1
 
 
-@kernel
+@inner_kernel
 def _begins_link(data: Array, start: int, stop: int, end: int) -> bool:
     if stop + 2 >= end:
         return False
@@ -124,48 +126,7 @@ def _begins_link(data: Array, start: int, stop: int, end: int) -> bool:
     return False
 
 
-@kernel
-def _spans(data: Array, bounds: Array, letters: Array) -> tuple[Array, Array]:
-    """Rows of (start, stop, is a mention), and which rows belong to each text."""
-    spans = np.empty((len(data) // 2 + 1, 3), np.int64)
-    span_bounds = np.zeros(len(bounds), np.int64)
-    count = 0
-    for text in range(len(bounds) - 1):
-        at, end = bounds[text], bounds[text + 1]
-        while at < end:
-            start = at
-            while at < end:
-                if data[at] < 0x80 and letters[data[at]]:
-                    at += 1
-                elif data[at] >= 0x80 and _letter_bytes(data, at, letters):
-                    at += _letter_bytes(data, at, letters)
-                elif data[at] == _APOSTROPHE and start < at < end - 1:
-                    if not _letter_bytes(data, at + 1, letters):
-                        break
-                    at += 1
-                else:
-                    break
-            if at == start:
-                if data[at] == _AT:
-                    at = _handle_end(data, at + 1, end, letters)
-                    if at > start + 1:
-                        spans[count, 0], spans[count, 1], spans[count, 2] = start + 1, at, 1
-                        count += 1
-                else:
-                    at = _entity_end(data, at, end, letters) if data[at] == _AMPERSAND else at + 1
-            elif at < end and data[at] != _SPACE and _begins_link(data, start, at, end):
-                while at < end and _SPACE < data[at] < 0x80:
-                    at += 1
-            elif at < end and data[at] == _AT and _is_address(data, at, end, letters):
-                at = _handle_end(data, at + 1, end, letters)
-            elif 1 < at - start <= _LONGEST_WORD_BYTES:
-                spans[count, 0], spans[count, 1], spans[count, 2] = start, at, 0
-                count += 1
-        span_bounds[text + 1] = count
-    return spans[:count], span_bounds
-
-
-@kernel
+@inner_kernel
 def _is_address(data: Array, at: int, end: int, letters: Array) -> bool:
     """`ann@example.org` is an address, where `thanks@ann` is a word and a mention."""
     for i in range(at, _handle_end(data, at + 1, end, letters)):  # noqa: SIM110
@@ -174,27 +135,74 @@ def _is_address(data: Array, at: int, end: int, letters: Array) -> bool:
     return False
 
 
+@inner_kernel
+def _next_token(data: Array, start: int, end: int, letters: Array) -> tuple[int, int]:
+    """What begins at a position, and where it ends. A mention begins with its @."""
+    at = start
+    while at < end:
+        size = _letter_bytes(data, at, letters)
+        if not size and data[at] == _APOSTROPHE and start < at < end - 1:
+            size = min(_letter_bytes(data, at + 1, letters), 1)
+        if not size:
+            break
+        at += size
+    if at == start:
+        if data[at] == _AT:
+            at = _handle_end(data, at + 1, end, letters)
+            return _MENTION if at > start + 1 else _NOTHING, at
+        return _NOTHING, _entity_end(data, at, end, letters) if data[at] == _AMPERSAND else at + 1
+    if at < end and _begins_link(data, start, at, end):
+        while at < end and _SPACE < data[at] < 0x80:
+            at += 1
+        return _NOTHING, at
+    if at < end and data[at] == _AT and _is_address(data, at, end, letters):
+        return _NOTHING, _handle_end(data, at + 1, end, letters)
+    return _WORD, at
+
+
 @kernel
-def _distinct_hashes(
-    data: Array, spans: Array, bounds: Array, is_mention: bool
-) -> tuple[Array, Array]:
-    hashes = np.empty(len(spans), np.uint64)
-    hash_bounds = np.zeros(len(bounds), np.int64)
-    count = 0
+def _tokens(
+    data: Array, bounds: Array, letters: Array, wants_spans: bool
+) -> tuple[Array, Array, Array, Array]:
+    """Each text's distinct tokens: hashes, bounds, which are mentions, and (start, stop) rows."""
+    room = len(data) // 2 + 1
+    hashes, is_mention = np.empty(room, np.uint64), np.empty(room, np.bool_)
+    spans = np.empty((room * wants_spans, 2), np.int64)
+    token_bounds, count = np.zeros(len(bounds), np.int64), 0
+    last_text = np.full(_SEEN_SLOTS, -1)
     for text in range(len(bounds) - 1):
-        seen_bits = np.uint64(0)
-        for span in range(bounds[text], bounds[text + 1]):
-            if spans[span, 2] != is_mention:
+        at, end = bounds[text], bounds[text + 1]
+        while at < end:
+            # Most tokens are ASCII letters up to a plain stop, and are hashed as they are read.
+            start, state, byte = at, EMPTY_STATE, np.uint8(_SPACE)
+            while at < end:
+                byte = data[np.uint64(at)]
+                if byte >= 0x80 or not letters[byte]:
+                    break
+                state, at = absorb(state, byte), at + 1
+            if at == end or _IS_PLAIN_STOP[byte] or (byte == _DOT and at - start != 3):
+                kind, stop, value = _WORD, at, finish(state)
+                at += 1
+            else:
+                kind, at = _next_token(data, start, end, letters)
+                if kind == _NOTHING:
+                    continue
+                start, stop = start + (kind == _MENTION), at
+                value = hash_span(data, start, stop)
+            if kind == _WORD and not 1 < stop - start <= _LONGEST_WORD_BYTES:
                 continue
-            value = hash_span(data, spans[span, 0], spans[span, 1])
-            # One bit a hash spares most words the search through those before them.
-            bit = np.uint64(1) << (value >> np.uint64(58))
-            earlier = hash_bounds[text] if seen_bits & bit else count
-            while earlier < count and hashes[earlier] != value:
+
+            # Only a token that shares a slot with another of its text can be a repeat.
+            slot = value % np.uint64(_SEEN_SLOTS)
+            earlier = token_bounds[text] if last_text[slot] == text else count
+            while earlier < count and (
+                hashes[earlier] != value or is_mention[earlier] != (kind == _MENTION)
+            ):
                 earlier += 1
             if earlier == count:
-                hashes[count] = value
+                hashes[count], is_mention[count], last_text[slot] = value, kind == _MENTION, text
+                if wants_spans:
+                    spans[count, 0], spans[count, 1] = start, stop
                 count += 1
-                seen_bits |= bit
-        hash_bounds[text + 1] = count
-    return hashes[:count].copy(), hash_bounds
+        token_bounds[text + 1] = count
+    return hashes[:count], token_bounds, is_mention[:count], spans[:count]
