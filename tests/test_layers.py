@@ -9,7 +9,7 @@ import hometown
 
 PACKAGE = Path(hometown.__file__).parent
 LAYERS = [
-    {"kernels", "settings", "errors"},
+    {"kernels", "threads", "settings", "errors"},
     {"arrays"},
     {"geo", "text"},
     {"core"},

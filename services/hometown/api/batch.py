@@ -1,6 +1,7 @@
 """Fitting and inferring with no servers, on files or data frames."""
 
 from collections.abc import Iterable
+from functools import partial
 
 import polars as pl
 
@@ -10,6 +11,7 @@ from hometown.methods.fusion import ALL_METHODS
 from hometown.model.model import Model
 from hometown.model.parameters import DEFAULT, Parameters
 from hometown.roles import local
+from hometown.threads import overlapped
 
 
 def fit(
@@ -49,9 +51,10 @@ def read_and_infer(
     methods: Iterable[str],
     min_confidence: float,
 ) -> local.Inference:
+    as_rows = partial(reader.rows, gazetteer=model.gazetteer, parameters=model.parameters)
     return local.infer(
         model,
-        (reader.rows(batch, model.gazetteer, model.parameters) for batch in reader.posts(posts)),
+        overlapped(as_rows, reader.posts(posts)),
         users=users,
         methods=checked_methods(methods),
         min_confidence=min_confidence,

@@ -18,6 +18,7 @@ from hometown.inputs.posts import ReadReport, conform_posts, read_posts
 from hometown.inputs.tables import conform_edges, conform_labels, read_edges, read_labels
 from hometown.model.parameters import Parameters
 from hometown.text.hashing import user_keys
+from hometown.threads import overlapped
 
 Table = pl.DataFrame | str | os.PathLike[str]
 """A data frame, or the path of a file."""
@@ -69,11 +70,14 @@ class Reader:
     ) -> tuple[pl.DataFrame, Rows | None]:
         """Known homes with their `source`, the label file first, and the archive as rows."""
         listed = [] if labels is None else [self.labels(labels).with_columns(source=pl.lit("file"))]
-        finder, parts = HomeFinder(), []
-        for batch in posts:
+        finder = HomeFinder()
+
+        def digest(batch: pl.DataFrame) -> Rows:
             finder.observe(batch)
             rows = self.rows(batch, world(), parameters)
-            parts.append(replace(rows, text=Ragged.empty(len(rows), np.uint8)))
+            return replace(rows, text=Ragged.empty(len(rows), np.uint8))
+
+        parts = list(overlapped(digest, posts))
         if not parts and not listed:
             raise InputError("There is nothing to learn from. Give labels, posts, or both.")
         homes = pl.concat([*listed, finder.labels()], how="vertical_relaxed")

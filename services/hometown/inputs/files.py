@@ -20,8 +20,8 @@ from hometown.inputs.report import ReadReport
 FilePath = str | PathLike[str]
 Format = Literal["json", "delimited", "avro", "parquet"]
 
-BATCH_ROWS = 200_000
-BLOCK_BYTES = 8 << 20
+BATCH_ROWS = 50_000
+BLOCK_BYTES = 2 << 20
 
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -67,7 +67,7 @@ def opened(path: Path) -> Iterator[tuple[BufferedReader, Format]]:
 
 
 def read_block(stream: BufferedReader) -> bytes:
-    """The next few megabytes, up to the end of a line."""
+    """The next megabytes, up to the end of a line."""
     return stream.read(BLOCK_BYTES) + stream.readline()
 
 

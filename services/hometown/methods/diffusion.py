@@ -4,24 +4,16 @@ No step lists friends of friends, and a node keeps only its heaviest places. So 
 same for each tie, however large the hubs are and however many places there are.
 """
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 
 from hometown.arrays import Array
 from hometown.methods.graph import Graph, Places
+from hometown.threads import in_parallel
 
 DAMPING = 0.95
 _TIES_FOR_ALL_ROUNDS = 200_000_000
 """A graph with more ties gets fewer rounds. It is denser too, so homes get about as far."""
 _FEWEST_ROUNDS = 2
-
-
-def in_parallel(work: Callable[[Array], None], blocks: Iterable[Array]) -> None:
-    """Two threads: the work waits on memory, so more gain little and each holds a block."""
-    with ThreadPoolExecutor(2) as threads:
-        list(threads.map(work, blocks))
 
 
 def spread_places(

@@ -1,8 +1,7 @@
 """The roles wired together in one process, for `infer` and `evaluate`."""
 
 import time
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,12 +19,17 @@ from hometown.roles.findings import EventFinder, Finder, WordFinder
 from hometown.roles.follower import Checkpoint
 from hometown.roles.shard import Shard
 from hometown.roles.spool import in_time_order
-from hometown.roles.updates import Updater
+from hometown.roles.updates import Update, Updater
 from hometown.roles.watermark import screen_times
 from hometown.roles.wire import Feed, Lane, Mark, Outgoing, Sourced
+from hometown.threads import in_parallel, overlapped
 
-_BATCH_ROWS = 200_000
-_COALESCED_ROWS = 1_500_000
+_BATCH_ROWS = 100_000
+_BATCHES_AHEAD = 16
+"""Routing runs this far ahead, so that it goes on while the shards are written."""
+_COALESCED_ROWS = 2_500_000
+_SHARDS = 8
+"""They are written side by side, and each needs room only for its own share of the rows."""
 
 
 @dataclass
@@ -58,43 +62,52 @@ def infer(
         for rows in batches
     )
     pipeline = _Pipeline(model, finds_events="elim" in methods)
-    for rows, watermark_ms in in_time_order(screened, _BATCH_ROWS):
-        pipeline.feed(rows.where(~np.isin(rows.user, forgotten())), watermark_ms)
+    routed = (
+        pipeline.route(rows.where(~np.isin(rows.user, forgotten())), watermark_ms)
+        for rows, watermark_ms in in_time_order(screened, _BATCH_ROWS)
+    )
+    for _ in overlapped(pipeline.apply, routed, _BATCHES_AHEAD):
+        pass
     answers = pipeline.answers(Answerer(model, methods, min_confidence), users, forgotten())
     return Inference(answers, pipeline.events, pipeline.refused_windows)
 
 
 class _Pipeline:
-    """One partition of each inner topic, and a dictionary where Redis would be."""
+    """No topics between the roles, and a dictionary where Redis would be."""
 
     def __init__(self, model: Model, *, finds_events: bool) -> None:
         self.events: list[dict[str, Any]] = []
         self.refused_windows = 0
         self._model = model
-        self._bucketer = Bucketer(model, dict.fromkeys(Lane, 1))
-        self._finders: dict[Lane, Finder] = {Lane.PERIODS: WordFinder(model, 1)}
+        self._bucketer = Bucketer(model, dict.fromkeys(Lane, 1) | {Lane.INBOX: _SHARDS})
+        self._finders: dict[Lane, Finder] = {Lane.PERIODS: WordFinder(model, _SHARDS)}
         if finds_events:
-            self._finders[Lane.WINDOWS] = EventFinder(model, 1)
+            self._finders[Lane.WINDOWS] = EventFinder(model, _SHARDS)
         self._gatherers = {lane: f.gatherer(Checkpoint()) for lane, f in self._finders.items()}
-        self._shard = Shard(model, Checkpoint())
+        self._shards = [Shard(model, Checkpoint()) for _ in range(_SHARDS)]
         self._updater = Updater(model, dict[int, bytes]().__getitem__)
         self._records: dict[bytes, bytes] = {}
-        self._offsets: Counter[Lane] = Counter()
         self._rows_fed = 0
 
-    def feed(self, rows: Rows, watermark_ms: int) -> None:
+    def route(self, rows: Rows, watermark_ms: int) -> list[Outgoing]:
+        """What the bucketer, and the owners of windows and periods, send to the shards."""
         offset = np.arange(len(rows)) + self._rows_fed
         self._rows_fed += len(rows)
         posts = Sourced(rows, np.zeros(len(rows), np.int32), offset)
         marks = [Mark(0, 1, self._rows_fed, watermark_ms)]
-        self._deliver(self._bucketer.route(posts, marks, is_backlog=True))
-        if self._shard.waiting_rows >= _COALESCED_ROWS:
-            self._write()
+        return list(self._to_shards(self._bucketer.route(posts, marks, is_backlog=True)))
+
+    def apply(self, messages: list[Outgoing]) -> None:
+        for _, partition, message in messages:
+            shard = self._shards[partition]
+            shard.read(shard.position, message)
+        if sum(shard.waiting_rows for shard in self._shards) >= _COALESCED_ROWS:
+            in_parallel(self._write, self._shards)
 
     def answers(
         self, answerer: Answerer, users: pl.Series | None, forgotten: Array
     ) -> pl.DataFrame:
-        self._write()
+        in_parallel(self._write, self._shards)
         known = Ragged.from_bytes(list(self._records)).to_strings()
         wanted = pl.concat([known, self._model.named_user_ids]).unique()
         if users is not None:
@@ -102,36 +115,38 @@ class _Pipeline:
         everyone = Changes.refresh(Ragged.from_strings(wanted))
         everyone = everyone.take(np.flatnonzero(~np.isin(everyone.user, forgotten)))
 
-        frames = []
-        for batch in list(everyone.by_user(self._updater.batch_users)) or [everyone]:
-            update = self._updater.apply(
-                batch, list(map(self._records.get, batch.user_id.to_bytes()))
-            )
+        def answer(batch: Changes) -> pl.DataFrame:
+            update = self._updated(batch)[1]
             inferred = answerer.infer(update.user, update.records)
             newest_ms = update.records.newest_ms
-            frames.append(answerer.publish(batch.user_id, update.user, newest_ms, inferred)[1])
-        answers = pl.concat(frames)
+            return answerer.publish(batch.user_id, update.user, newest_ms, inferred)[1]
+
+        batches = list(everyone.by_user(self._updater.batch_users)) or [everyone]
+        answers = pl.concat(in_parallel(answer, batches))
         if users is None:
             return answers.sort("user_id")
         return users.to_frame("user_id").join(answers, "user_id", "left", maintain_order="left")
 
-    def _deliver(self, messages: Iterable[Outgoing]) -> None:
-        for lane, _, message in messages:
-            offset = self._offsets[lane]
-            self._offsets[lane] += 1
+    def _to_shards(self, messages: Iterable[Outgoing]) -> Iterator[Outgoing]:
+        for outgoing in messages:
+            lane, _, message = outgoing
             if lane is Lane.INBOX:
-                self._shard.read(offset, message)
+                yield outgoing
             elif lane in self._finders and isinstance(message, Feed):
-                for bucket in self._gatherers[lane].read(offset, message).closed:
+                gatherer = self._gatherers[lane]
+                for bucket in gatherer.read(gatherer.position, message).closed:
                     findings = self._finders[lane].find(0, bucket)
                     self.events += findings.events
                     self.refused_windows += findings.is_refused
-                    self._deliver(findings.outgoing)
+                    yield from findings.outgoing
 
-    def _write(self) -> None:
-        if changes := self._shard.drain():
+    def _write(self, shard: Shard) -> None:
+        if changes := shard.drain():
             for batch in changes.by_user(self._updater.batch_users):
-                user_ids = self._updater.user_ids(batch).to_bytes()
-                update = self._updater.apply(batch, list(map(self._records.get, user_ids)))
+                user_ids, update = self._updated(batch)
                 blobs = update.records.pack(self._updater.regions)
                 self._records.update(zip(user_ids, blobs, strict=True))
+
+    def _updated(self, batch: Changes) -> tuple[list[bytes], Update]:
+        user_ids = self._updater.user_ids(batch).to_bytes()
+        return user_ids, self._updater.apply(batch, list(map(self._records.get, user_ids)))

@@ -1,7 +1,6 @@
 """The owner of shards, on Kafka and Redis: the only writer of users' records."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from itertools import compress
 
@@ -24,6 +23,7 @@ from hometown.service import metrics
 from hometown.service.audit import Audit
 from hometown.service.follower_stage import FollowerStage
 from hometown.service.stage import Context
+from hometown.threads import in_parallel
 
 _WRITERS = 3
 _COALESCED_ROWS = 6_000_000
@@ -95,8 +95,7 @@ class ShardStage(FollowerStage[Shard]):
 
     def _write_shards(self) -> None:
         # Shards share no user, and most of the work is compiled code or a wait for Redis.
-        with ThreadPoolExecutor(_WRITERS) as writers:
-            list(writers.map(self._write_shard, self.followers))
+        in_parallel(self._write_shard, self.followers, _WRITERS)
         self._written_at = time.monotonic()
 
     def _write_shard(self, partition: int) -> None:
