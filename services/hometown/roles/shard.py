@@ -1,28 +1,22 @@
 """The owner of one shard of users: turns the shard's log into changes to their records."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from hometown.arrays import Array, KeyIndex, Ragged, begins_run, bounds_of, group_by
+from hometown.arrays import KeyIndex, Ragged, begins_run
 from hometown.core.evidence import Channel
-from hometown.core.rows import Rows
-from hometown.geo.gazetteer import NO_TOWN
 from hometown.model.model import Model
 from hometown.roles.changes import Changes, Kind
+from hometown.roles.first_uses import Arrival, FirstUses
 from hometown.roles.follower import Checkpoint, Follower
 from hometown.roles.region_sets import describe_regions, translate
-from hometown.roles.token_sets import TokenSets
 from hometown.roles.wire import EventEvidence, Feed, Finding, Message, NoMoreWords, WordTable
 from hometown.text.hashing import hash_bytes
 
-
-class _Arrival(NamedTuple):
-    offset: int
-    rows: Rows
-    is_late: Array
+_ROWS_AT_ONCE = 50_000
+"""So many are turned into changes as soon as they have come, while they are still in the cache."""
 
 
 class _Gain(NamedTuple):
@@ -34,23 +28,18 @@ class _Gain(NamedTuple):
     rows: Ragged
 
 
-@dataclass
-class _Period:
-    sets: dict[Channel, TokenSets] = field(default_factory=dict)
-    table: list[WordTable] = field(default_factory=list)
-
-
 class Shard(Follower):
-    """Reading only takes note; `drain` does the work, so a lagging shard does it in bulk."""
+    """Changes wait until `drain`, so that a lagging shard writes a user once for many posts."""
 
     def __init__(self, model: Model, checkpoint: Checkpoint) -> None:
         self._timing = model.parameters.timing
         super().__init__(self._timing.period_s, checkpoint)
         self.waiting_rows = 0
-        self._model = model
         self._regions = describe_regions(model)
-        self._periods: defaultdict[int, _Period] = defaultdict(_Period)
-        self._arrivals: list[_Arrival] = []
+        self._first_uses = FirstUses(model)
+        self._tables: defaultdict[int, list[WordTable]] = defaultdict(list)
+        self._arrivals: list[Arrival] = []
+        self._posted: list[Changes] = []
         self._evidence: list[tuple[int, EventEvidence]] = []
         self._finished: list[tuple[int, int]] = []
 
@@ -64,7 +53,7 @@ class Shard(Follower):
             case WordTable():
                 awaited = self._await_tables([message.bucket], offset)
                 if self.ledger.admit(message) and awaited:
-                    self._periods[message.bucket].table.append(message)
+                    self._tables[message.bucket].append(message)
                     if message.is_last:
                         self.ledger.tabled.add(message.bucket)
             case NoMoreWords():
@@ -76,8 +65,9 @@ class Shard(Follower):
 
     def drain(self) -> Changes | None:
         """All that the messages since the last call add to records."""
-        parts = [self._post_changes(), self._word_changes(), self._event_changes()]
-        self._arrivals, self._finished, self._evidence, self.waiting_rows = [], [], [], 0
+        self._digest_arrivals()
+        parts = [*self._posted, self._word_changes(), self._event_changes()]
+        self._posted, self._finished, self._evidence, self.waiting_rows = [], [], [], 0
         if not any(parts):
             return None
         changes = Changes.concat([part for part in parts if part])
@@ -91,8 +81,10 @@ class Shard(Follower):
             is_late = self.ledger.is_closed(period)
             on_time = period[~is_late]
             self._open(on_time[begins_run(on_time)].tolist(), offset)
-            self._arrivals.append(_Arrival(offset, rows, is_late))
+            self._arrivals.append(Arrival(offset, rows, is_late))
             self.waiting_rows += len(rows)
+            if self.waiting_rows - sum(map(len, self._posted)) >= _ROWS_AT_ONCE:
+                self._digest_arrivals()
         self.ledger.advance(feed)
 
     def _await_tables(self, periods: list[int], offset: int) -> set[int]:
@@ -101,78 +93,25 @@ class Shard(Follower):
         self._open(numbers[~self.ledger.is_closed(numbers)].tolist(), offset)
         return self.ledger.unfinished.intersection(periods) - self.ledger.tabled
 
-    def _post_changes(self) -> Changes | None:
-        if not self._arrivals:
-            return None
-        offsets, parts, lateness = zip(*self._arrivals, strict=True)
-        rows, is_late = Rows.concat(parts), np.concatenate(lateness)
-        offset = np.repeat(offsets, [len(part) for part in parts])
-        # Each period's rows side by side, each user's within them, and the late rows before all.
-        period = np.where(is_late, -1, self._timing.period_of(rows.time_ms))
-        order = np.lexsort((rows.user, period))
-        rows, is_late, offset, period = (
-            rows.take(order),
-            is_late[order],
-            offset[order],
-            period[order],
-        )
-
-        mentioner = rows.user[rows.mentions.owners]
-        is_news = ~self._model.knows_tie(mentioner, rows.mentions.values)
-        is_tagged = rows.town != NO_TOWN
-        tokens = {
-            Channel.SL_WORDS: rows.words,
-            Channel.MENTIONS: rows.mentions.keep(is_news & (rows.mentions.values != mentioner)),
-            Channel.GEOTAGS: Ragged(rows.town[is_tagged].astype(np.uint32), bounds_of(is_tagged)),
-        }
-        tables = {
-            Channel.SL_WORDS: self._model.words,
-            Channel.MENTIONS: self._model.accounts,
-            Channel.GEOTAGS: self._model.towns,
-        }
-        return Changes(
-            rows.user_id,
-            rows.user,
-            np.where(is_late, Kind.LATE_POST, Kind.POST),
-            offset,
-            rows.time_ms,
-            {c: tables[c].rows_of(self._first_uses(c, tokens[c], rows, period)) for c in tables},
-            {channel: table.vectors for channel, table in tables.items()},
-        )
-
-    def _first_uses(self, channel: Channel, tokens: Ragged, rows: Rows, period: Array) -> Ragged:
-        """Each row's tokens, less those that its author has already used in the period."""
-        is_new = np.ones(len(tokens.values), bool)
-        holders = np.flatnonzero((tokens.lengths > 0) & (period >= 0))
-        periods, members = group_by(period[holders])
-        for i, number in enumerate(periods.tolist()):
-            own = holders[members[i]]
-            firsts = own[begins_run(rows.user[own])]
-            bounds = np.append(tokens.bounds[firsts], tokens.bounds[own[-1] + 1])
-            span = slice(bounds[0], bounds[-1])
-            sets = self._periods[number].sets.setdefault(channel, TokenSets())
-            is_new[span] = sets.add(
-                rows.user[firsts],
-                rows.user_id.take(firsts),
-                Ragged(tokens.values[span], bounds - bounds[0]),
-            )
-        return tokens.keep(is_new)
+    def _digest_arrivals(self) -> None:
+        if self._arrivals:
+            self._posted.append(self._first_uses.changes(self._arrivals))
+            self._arrivals = []
 
     def _word_changes(self) -> Changes | None:
         gains, tables, first_row = [], [], 0
         for offset, number in self._finished:
-            period = self._periods.pop(number, _Period())
-            count = sum(len(chunk.words) for chunk in period.table)
-            if not count or Channel.SL_WORDS not in period.sets:
+            used, table = self._first_uses.end_period(number), self._tables.pop(number, [])
+            if not (count := sum(len(chunk.words) for chunk in table)):
                 continue
-            index = KeyIndex(np.concatenate([chunk.words for chunk in period.table]))
-            for user_id, words in period.sets[Channel.SL_WORDS].batches():
+            index = KeyIndex(np.concatenate([chunk.words for chunk in table]))
+            for user_id, words in used:
                 found = index.find(words.values)
                 rows = Ragged(found + first_row, words.bounds).keep(found >= 0)
                 users = np.flatnonzero(rows.lengths)
                 time_ms = number * self.ledger.span_ms
                 gains.append(_Gain(offset, time_ms, user_id.take(users), rows.take(users)))
-            tables += period.table
+            tables += table
             first_row += count
         return self._finding_changes(Channel.TL_WORDS, gains, [*tables])
 

@@ -12,7 +12,7 @@ from hometown.roles.changes import Changes, Kind
 from hometown.roles.records import Records, RegionLookup, Stored, union, user_pairs
 from hometown.roles.region_sets import describe_regions
 
-_VALUES_PER_BATCH = 200_000
+_VALUES_PER_BATCH = 500_000
 
 
 @dataclass
@@ -35,7 +35,7 @@ class Updater:
     def __init__(self, model: Model, regions_by_id: RegionLookup) -> None:
         self.regions = describe_regions(model)
         self.batch_users = max(64, _VALUES_PER_BATCH // len(model.region_towns))
-        """So many users' vectors stay in the processor's cache."""
+        """Enough to hide the fixed cost of a batch, in 20 MB of sums an epoch."""
         self._timing = model.parameters.timing
         self._regions_by_id = regions_by_id
 

@@ -6,6 +6,7 @@ from hometown.arrays import Array
 from hometown.kernels import inner_kernel
 
 MOST_BYTES_PER_VALUE = 10
+_STRIDE = 16
 
 
 @inner_kernel
@@ -19,6 +20,14 @@ def _put(data: Array, at: int, value: np.uint64) -> int:
 
 
 @inner_kernel
+def _are_zero(values: Array) -> bool:
+    bits = 0
+    for i in range(_STRIDE):
+        bits |= values[i]
+    return bits == 0
+
+
+@inner_kernel
 def pack(values: Array, data: Array, at: int) -> int:
     """Write the values at a position in `data`, and return where they end."""
     i = 0
@@ -28,6 +37,9 @@ def pack(values: Array, data: Array, at: int) -> int:
         i += 1
         if value == 0:
             first = i
+            # Whole channels are often empty.
+            while i + _STRIDE <= len(values) and _are_zero(values[i : i + _STRIDE]):
+                i += _STRIDE
             while i < len(values) and values[i] == 0:
                 i += 1
             at = _put(data, at, np.uint64(i - first))

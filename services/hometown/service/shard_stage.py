@@ -25,7 +25,7 @@ from hometown.service.follower_stage import FollowerStage
 from hometown.service.stage import Context
 from hometown.threads import in_parallel
 
-_WRITERS = 3
+_WRITERS = 4
 _COALESCED_ROWS = 6_000_000
 _COALESCED_S = 30
 _BACKLOG_PAUSE_S = 1.0
