@@ -1,4 +1,4 @@
-"""Runs every benchmark, one at a time. Allow well over an hour on two cores."""
+"""Runs every benchmark, one at a time. Allow an hour on two cores."""
 
 import argparse
 import subprocess
@@ -9,10 +9,11 @@ parser.add_argument("--data", required=True, help="the folder that holds the dat
 data = parser.parse_args().data
 
 RUNS = [
+    ["service"],
+    ["memory", "full-period"],
     ["accuracy", data],
     ["real_data", data],
     ["events", data],
-    ["service"],
     ["latency"],
     ["scaling"],
     ["batch"],
@@ -21,7 +22,6 @@ RUNS = [
     ["faults"],
     ["memory", "redis"],
     ["memory", "long-run"],
-    ["memory", "full-period"],
 ]
 failures = 0
 for name, *arguments in RUNS:

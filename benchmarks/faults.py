@@ -38,7 +38,7 @@ def main() -> None:
         watch = Stopwatch()
         with (
             servers.topic(iter([])) as topic,
-            servers.deployment(topic, "--appendonly", "yes") as (settings, redis),
+            servers.deployment(topic, "--appendonly", "yes") as (settings, [redis]),
             LossyProxy(redis.port) as proxy,
         ):
             where = (

@@ -5,7 +5,7 @@ import os
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -25,6 +25,7 @@ from hometown.roles.wire import Lane
 from hometown.service.publishing import open_topic, publish
 from hometown.settings import Settings
 from hometown.synthetic.world import START_MS, World
+from tests.support.cluster import redis_cluster
 from tests.support.deployment import QUICK_GROUPS
 from tests.support.kafka import ApacheKafka
 
@@ -84,20 +85,22 @@ class Bench:
 
     @contextmanager
     def deployment(
-        self, settings: Settings, *redis_options: str
-    ) -> Iterator[tuple[Settings, PrivateRedis]]:
-        """An empty Redis and new inner topics, for one pass over a topic."""
-        with (
-            TemporaryDirectory(dir=self.folder) as home,
-            PrivateRedis(Path(home), *redis_options) as redis,
-        ):
+        self, settings: Settings, *redis_options: str, is_cluster: bool = False
+    ) -> Iterator[tuple[Settings, list[PrivateRedis]]]:
+        """Empty Redis servers and new inner topics, for one pass over a topic."""
+        with ExitStack() as stack:
+            home = Path(stack.enter_context(TemporaryDirectory(dir=self.folder)))
+            if is_cluster:
+                nodes = stack.enter_context(redis_cluster(home, *redis_options))
+            else:
+                nodes = [stack.enter_context(PrivateRedis(home, *redis_options))]
             settings = replace(
                 settings,
-                redis=redis.url,
+                redis=nodes[0].url,
                 group=f"run{uuid.uuid4().hex[:6]}",
                 kafka_properties=QUICK_GROUPS,
             )
-            yield settings, redis
+            yield settings, nodes
             self._delete([settings.inner_topic(lane) for lane in Lane])
 
     def _delete(self, topics: list[str]) -> None:

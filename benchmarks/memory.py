@@ -36,7 +36,7 @@ def redis_per_user(servers: Bench, regions: int) -> None:
     model = servers.model(Timing(), USERS // 10, regions)
     people = world(USERS // 10)
     day = people.posts(count, posts_per_second=count / 86_400)
-    with servers.topic(day) as topic, servers.deployment(topic) as (settings, redis):
+    with servers.topic(day) as topic, servers.deployment(topic) as (settings, [redis]):
         client = client_of(redis)
         empty_bytes = client.info("memory")["used_memory"]
         with Service(model, settings, servers.folder) as service:
@@ -79,7 +79,7 @@ def long_run(servers: Bench, posts: int) -> None:
 def full_period(servers: Bench, posts: int) -> None:
     """Hold one whole period open, crash the OLIM worker, and time its return."""
     model = servers.model(Timing())
-    with servers.topic(iter([])) as topic, servers.deployment(topic) as (settings, redis):
+    with servers.topic(iter([])) as topic, servers.deployment(topic) as (settings, [redis]):
         patient = replace(settings, idle_s=86_400)
         roles = {role: Service(model, patient, servers.folder, role) for role in STAGES_BY_ROLE}
         with roles["bucketer"], roles["elim"], roles["olim"] as olim:

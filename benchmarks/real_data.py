@@ -32,7 +32,7 @@ def serve_and_compare(servers: Bench, data: Path, *fit_options: object) -> list[
     command("infer", "--model", model, *posts, "--out", out)
     expected = read_answers(out)
 
-    with servers.topic(iter([])) as topic, servers.deployment(topic) as (settings, redis):
+    with servers.topic(iter([])) as topic, servers.deployment(topic) as (settings, [redis]):
         with Service(model, settings, servers.folder) as service:
             settle(settings, service)
             if posts:

@@ -1,11 +1,14 @@
 """Posts a second from the topic to Redis, against two peers.
 
-Each time runs from the launch of `hometown run` until the last answer is readable.
+Each time runs from the launch of `hometown run` until the last answer is readable. A broker
+that has just started spends a fifth of the machine on compiling itself, so the first run is shown
+apart, and hometown and the peers are compared on the broker that it has warmed.
 """
 
 import argparse
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 from benchmarks.load import (
@@ -29,8 +32,16 @@ _QUIX = _ROOT / ".tools" / "quix"
 _AVRO_SCHEMA = str(next((_ROOT / "schemas").glob("*.avsc")))
 
 
-def time_service(servers: Bench, model: Path, topic: Settings, posts: int, label: str) -> float:
-    with servers.deployment(topic) as (settings, redis):
+def time_service(
+    servers: Bench,
+    model: Path,
+    topic: Settings,
+    posts: int,
+    label: str,
+    *,
+    on_cluster: bool = False,
+) -> float:
+    with servers.deployment(topic, is_cluster=on_cluster) as (settings, nodes):
         kafka_before_s, watch = cpu_s(servers.kafka.pid), Stopwatch()
         with Service(model, settings, servers.folder) as service:
             settle(settings, service, timeout_s=3600)
@@ -40,7 +51,7 @@ def time_service(servers: Bench, model: Path, topic: Settings, posts: int, label
             roles = dict(zip(STAGES_BY_ROLE, role_pids(service), strict=True))
             spent_s = {role: cpu_s(pid) for role, pid in roles.items()}
             spent_s |= {
-                "redis": cpu_s(redis.process.pid),
+                "redis": sum(cpu_s(node.process.pid) for node in nodes),
                 "kafka": cpu_s(servers.kafka.pid) - kafka_before_s,
             }
             print(f"{label}: {rate:,.0f} posts/s ({posts:,} in {posts / rate:.1f} s)")
@@ -74,7 +85,11 @@ def main() -> None:
         model = servers.model(SHORT_BUCKETS)
         for encoding in options.encodings:
             with servers.topic(stream(options.posts), encoding) as topic:
-                rate = time_service(servers, model, topic, options.posts, f"hometown, {encoding}")
+                run = partial(time_service, servers, model, topic, options.posts)
+                if encoding == options.encodings[0]:
+                    run(f"hometown, {encoding}, on a cold broker")
+                    run(f"hometown, {encoding}, on a Redis Cluster of three", on_cluster=True)
+                rate = run(f"hometown, {encoding}")
                 schema = _AVRO_SCHEMA if encoding == "avro" else ""
                 if options.peer_seconds:
                     for peer, theirs in time_peers(

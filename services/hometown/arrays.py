@@ -156,6 +156,7 @@ class KeyIndex:
         """The position of each key, or -1."""
         if not len(self._keys):
             return np.full(len(keys), -1, np.int32)
+        # Words are the bulk of all look-ups, and widening them would cost as much again.
         dtype = np.uint32 if np.asarray(keys).dtype == np.uint32 else np.uint64
         return _probe(self._keys, self._slots, np.require(keys, dtype, ["C", "W"]))
 

@@ -1,6 +1,7 @@
 """The array building blocks agree with plain lists and dictionaries."""
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -22,3 +23,10 @@ def test_ragged_lists(blobs, data):
 def test_key_index(keys, wanted):
     found = KeyIndex(np.array(keys, np.uint64)).find(np.array(wanted, np.uint64))
     assert found.tolist() == [keys.index(key) if key in keys else -1 for key in wanted]
+
+
+@pytest.mark.parametrize("dtype", [np.uint32, np.uint64, np.int32])
+def test_key_index_with_many_collisions(dtype):
+    everything = np.random.default_rng(0).permutation(200_000).astype(dtype)
+    found = KeyIndex(everything[:43_000]).find(everything)
+    assert found.tolist() == [*range(43_000), *[-1] * 157_000]

@@ -14,6 +14,7 @@ from hometown.geo.gazetteer import world
         ((40.65, -73.95), ("New York City", "NY", "US")),
         ((40.744, -74.032), ("Hoboken", "NJ", "US")),
         ((42.375, -71.106), ("Cambridge", "MA", "US")),
+        ((35.087, -90.057), ("Memphis", "TN", "US")),
         ((48.841, 2.3), ("Paris", "Île-de-France", "FR")),
         ((35.659, 139.707), ("Tokyo", "Tokyo", "JP")),
         ((-16.5, -179.99), ("Labasa", "Northern", "FJ")),

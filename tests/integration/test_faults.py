@@ -51,7 +51,7 @@ def test_faults_change_nothing(
 def test_faults_change_nothing_on_a_cluster(
     apache_only, undisturbed, broker, settings, model_path, posts, tmp_path
 ):
-    with redis_cluster(tmp_path) as nodes:
+    with redis_cluster(tmp_path, "--appendonly", "yes") as nodes:
         settings = replace(settings, redis=nodes[0].url)
         faults = ["kill olim", "fill_redis", "restart_redis", "flush_scripts", "freeze bucketer"]
         Chaos(model_path, settings, tmp_path, broker, nodes).run(posts, faults)

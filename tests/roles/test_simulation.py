@@ -7,6 +7,7 @@ from polars.testing import assert_frame_equal
 
 from hometown.arrays import Ragged
 from hometown.core.rows import tokenise
+from hometown.roles import shard
 from hometown.roles.answers import Answerer
 from hometown.roles.records import GUARD_BYTES, Stored
 from hometown.roles.region_sets import describe_regions
@@ -44,7 +45,11 @@ def answers_in(simulation):
 
 
 @pytest.mark.parametrize("seed", range(1, 13))
-def test_every_history_ends_with_the_answers_of_infer(model, rows, expected, undisturbed, seed):
+def test_every_history_ends_with_the_answers_of_infer(
+    model, rows, expected, undisturbed, seed, monkeypatch
+):
+    if seed % 3 == 0:
+        monkeypatch.setattr(shard, "_ROWS_AT_ONCE", 200)
     simulation = Simulation(model, rows, seed, fault_rate=0.02).run()
 
     assert simulation.faults > 10

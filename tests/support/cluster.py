@@ -15,13 +15,13 @@ def client_of(server):
 
 
 @contextmanager
-def redis_cluster(folder, size=3):
+def redis_cluster(folder, *arguments, size=3):
     with ExitStack() as stack:
         nodes, bus_ports = [], [free_port() for _ in range(size)]
         for i, bus_port in enumerate(bus_ports):
             (home := folder / f"node{i}").mkdir()
-            options = f"--cluster-enabled yes --cluster-port {bus_port} --appendonly yes"
-            nodes.append(stack.enter_context(PrivateRedis(home, *options.split())))
+            options = f"--cluster-enabled yes --cluster-port {bus_port}"
+            nodes.append(stack.enter_context(PrivateRedis(home, *options.split(), *arguments)))
             command = client_of(nodes[i]).execute_command
             command("CLUSTER", "ADDSLOTSRANGE", i * _SLOTS // size, (i + 1) * _SLOTS // size - 1)
             command("CLUSTER", "SET-CONFIG-EPOCH", i + 1)

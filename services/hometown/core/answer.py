@@ -1,5 +1,6 @@
 """The fields of an answer, in Redis and in `infer`'s files alike."""
 
+TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 ANSWER_FIELDS: dict[str, type] = {
     "user_id": str,
     "latitude": float,

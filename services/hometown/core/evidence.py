@@ -71,12 +71,8 @@ def add_vectors(
     # One compiled loop then serves tables in memory and tables mapped from disk.
     read_only = vectors.view()
     read_only.flags.writeable = False
-    _add(
-        *_tally(rows.values, rows.bounds, targets, sums, int(channel)),
-        read_only,
-        sums,
-        int(channel),
-    )
+    sources, into = _tally(rows.values, rows.bounds, targets, sums, int(channel))
+    _add(sources, into, read_only, sums, int(channel))
 
 
 @kernel

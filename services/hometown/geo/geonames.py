@@ -11,6 +11,9 @@ from typing import Any
 import msgspec
 import polars as pl
 
+_LARGE_CITY = 100_000
+_SAME_CITY_DEGREES = 0.1
+
 
 class _Town(msgspec.Struct, gc=False):
     geonameid: int
@@ -36,7 +39,7 @@ class _Village(msgspec.Struct, gc=False):
 
 def read_towns() -> pl.DataFrame:
     """Every town of at least 5,000 people. `state` is a code in the US, and elsewhere a name."""
-    towns = _table(_records("cities5000.json", _Town), _Town)
+    towns = _without_doubles(_table(_records("cities5000.json", _Town), _Town))
     names = _state_names(towns)
     state = pl.when(countrycode="US").then("admin1code").otherwise("state").fill_null("")
     return (
@@ -74,6 +77,21 @@ def read_countries() -> list[dict[str, Any]]:
 def read_us_states() -> dict[str, str]:
     """Names by code."""
     return {state["code"]: state["name"] for state in _records("us_states.json", dict)}
+
+
+def _without_doubles(towns: pl.DataFrame) -> pl.DataFrame:
+    """Less the districts that are listed with the people of the city that they are named after.
+
+    New South Memphis, for one, has more than Memphis, and would answer for it.
+    """
+    large = towns.filter(pl.col("population") >= _LARGE_CITY)
+    doubles = large.join(large, ["countrycode", "admin1code"], suffix="_city").filter(
+        (pl.col("population") / pl.col("population_city")).is_between(1, 1.1),
+        (pl.col("latitude") - pl.col("latitude_city")).abs() < _SAME_CITY_DEGREES,
+        (pl.col("longitude") - pl.col("longitude_city")).abs() < _SAME_CITY_DEGREES,
+        pl.col("name").str.ends_with(" " + pl.col("name_city")),
+    )
+    return towns.join(doubles, "geonameid", "anti")
 
 
 def _state_names(towns: pl.DataFrame) -> pl.DataFrame:

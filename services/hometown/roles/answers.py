@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from hometown.arrays import Array, Ragged
-from hometown.core.answer import ANSWER_FIELDS
+from hometown.core.answer import ANSWER_FIELDS, TIME_FORMAT
 from hometown.geo.gazetteer import NO_TOWN
 from hometown.methods.estimator import Answers
 from hometown.methods.fusion import ALL_METHODS, SOURCE_NAMES
@@ -77,5 +77,5 @@ class Answerer:
 def _iso_times(time_ms: Array) -> pl.Series:
     # Formatting is slow, and the users of one batch share few distinct seconds.
     seconds, which = np.unique(time_ms // 1000, return_inverse=True)
-    times = pl.Series(seconds * 1000).cast(pl.Datetime("ms")).dt.strftime("%Y-%m-%dT%H:%M:%SZ")
+    times = pl.Series(seconds * 1000).cast(pl.Datetime("ms")).dt.strftime(TIME_FORMAT)
     return times.scatter(np.flatnonzero(seconds == 0), None)[which]

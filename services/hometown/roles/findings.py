@@ -1,14 +1,16 @@
 """What the owner of a closed bucket sends to the shards: event evidence, or TL-words."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from hometown.arrays import group_by
 from hometown.core import limits
+from hometown.core.answer import TIME_FORMAT
 from hometown.core.rows import Rows
 from hometown.methods.events import Event, WindowEvents, WindowTooLargeError
 from hometown.model.model import Model
@@ -27,31 +29,31 @@ class Findings:
     is_refused: bool = False
 
 
-class Finder(Protocol):
+class Finder(ABC):
     """The work that sets windows and periods apart. The same bucket gives the same messages."""
-
-    def gatherer(self, checkpoint: Checkpoint) -> Gatherer: ...
-
-    def find(self, owner: int, bucket: Bucket) -> Findings: ...
-
-    def answer_late(self, buckets: list[int]) -> list[Outgoing]:
-        """What shards must hear when rows reach buckets that have closed."""
-
-
-class EventFinder:
-    """ELIM: a window's events, and each event's vector for the shards of its authors."""
 
     def __init__(self, model: Model, shards: int) -> None:
         self._model = model
         self._shards = shards
         self._regions = describe_regions(model)
 
+    @abstractmethod
+    def gatherer(self, checkpoint: Checkpoint) -> Gatherer: ...
+
+    @abstractmethod
+    def find(self, owner: int, bucket: Bucket) -> Findings: ...
+
+    def answer_late(self, buckets: list[int]) -> list[Outgoing]:
+        """What shards must hear when rows reach buckets that have closed."""
+        return []
+
+
+class EventFinder(Finder):
+    """ELIM: a window's events, and each event's vector for the shards of its authors."""
+
     def gatherer(self, checkpoint: Checkpoint) -> Gatherer:
         window_s = self._model.parameters.timing.window_s
         return Gatherer(window_s, checkpoint, limits.POSTS_PER_WINDOW)
-
-    def answer_late(self, buckets: list[int]) -> list[Outgoing]:
-        return []
 
     def find(self, owner: int, bucket: Bucket) -> Findings:
         rows = bucket.take_rows()
@@ -102,13 +104,8 @@ class EventFinder:
         }
 
 
-class WordFinder:
+class WordFinder(Finder):
     """OLIM: a period's TL-words, for every shard."""
-
-    def __init__(self, model: Model, shards: int) -> None:
-        self._model = model
-        self._shards = shards
-        self._regions = describe_regions(model)
 
     def gatherer(self, checkpoint: Checkpoint) -> Gatherer:
         return Gatherer(self._model.parameters.timing.period_s, checkpoint)
@@ -143,4 +140,4 @@ class WordFinder:
 
 
 def _iso_time(time_ms: int) -> str:
-    return datetime.fromtimestamp(int(time_ms) // 1000, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return datetime.fromtimestamp(int(time_ms) // 1000, UTC).strftime(TIME_FORMAT)

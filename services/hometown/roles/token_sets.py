@@ -42,6 +42,7 @@ class TokenSets:
     def add(self, user: Array, user_id: Ragged, tokens: Ragged) -> Array:
         """Add one list to the set of each distinct, ascending user, and mark what was new to it."""
         is_new = np.ones(len(tokens.values), bool)
+        # With no run yet, one that holds nobody serves to find the repeats within each list.
         for run in self._runs or [_Run(user[:0], user_id, tokens)]:
             held = run.tokens
             _strike_out(
