@@ -9,6 +9,7 @@ import pytest
 from hometown.core.evidence import FOUND, UNITS_PER_NAT, Channel
 from hometown.core.timing import DAY_MS
 from hometown.geo.gazetteer import NO_TOWN
+from hometown.methods import words
 from hometown.methods.fusion import SOURCE_NAMES
 from hometown.synthetic.world import START_MS
 from hometown.text.hashing import user_keys
@@ -104,7 +105,9 @@ def test_explain_leads_with_the_answer_and_credits_each_source(model, unlabelled
     assert model.explain(STRANGER[0], no_evidence(model, 1)[0], 0) == {"candidates": []}
 
 
-def test_a_word_is_temporally_local_only_where_it_is_new_and_concentrated(world, model):
+def test_a_word_is_temporally_local_only_where_it_is_new_and_concentrated(
+    world, model, monkeypatch
+):
     users = world.labels["user_id"]
     regions = model.regions_of(model.home_towns(user_keys(users)))
     region = np.argsort(-model.prior)[2]
@@ -113,5 +116,6 @@ def test_a_word_is_temporally_local_only_where_it_is_new_and_concentrated(world,
     table = model.temporal_words(rows_of(posts_of(posts)))
     assert table.keys.tolist() == word_hashes(["hailstorm"]).tolist()
     assert table.vectors[0, region] >= 0.8 * table.vectors.max() > UNITS_PER_NAT
+    monkeypatch.setattr(words, "_PEOPLE_AT_ONCE", 7)
     again = model.temporal_words(rows_of(posts_of(posts[::-1] * 2)))
     assert np.array_equal(again.vectors, table.vectors)

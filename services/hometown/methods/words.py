@@ -1,13 +1,14 @@
 """Local words (Algorithm 3): from who used a word in which region, to the vector that it adds."""
 
 from functools import cache
+from itertools import pairwise, starmap
 from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
 from scipy import sparse
 
-from hometown.arrays import Array, begins_run, bounds_of, count_runs
+from hometown.arrays import Array, KeyIndex, begins_run, count_runs, tally
 from hometown.core.evidence import UNITS_PER_NAT, VectorTable
 from hometown.core.rows import Rows
 from hometown.methods.area import Area
@@ -23,6 +24,8 @@ _TEMPORAL_ODDS, _TEMPORAL_CHANCE = 1e-4, 0.9
 """Few of a period's words are local just then, so it takes several users to show one."""
 _PRIOR_USES = 1000
 _WORDS_AT_ONCE = 4096
+_PEOPLE_AT_ONCE = 10_000
+"""Counting all of a large period at once would take gigabytes."""
 _ROUNDING_NATS = 0.01
 
 
@@ -107,7 +110,7 @@ def temporal_words(
     rows: Rows, region: Array, area: Area, static: VectorTable, settings: WordSettings
 ) -> VectorTable:
     """The TL-words of one period's rows, each placed in a `region` or below zero."""
-    words, occurrences = _occurrences(rows.where(region >= 0), region[region >= 0], len(area))
+    words, occurrences = _occurrences(rows, region, len(area))
     is_allowed = settings.allows(words)
     words, occurrences = words[is_allowed], occurrences[is_allowed]
     if settings.locality != "evidence":
@@ -124,18 +127,24 @@ def temporal_words(
 
 def _occurrences(rows: Rows, region: Array, regions: int) -> tuple[Array, Any]:
     """The words in use, and a sparse matrix of how many people used each in each region."""
-    _, first, person = np.unique(pair_keys(rows.user, region), True, True)
-    # With people numbered region by region, one sort leaves each cell's uses side by side.
-    by_region = np.argsort(region[first], kind="stable")
-    number = np.argsort(by_region).astype(np.uint64)
-    uses = rows.words.values.astype(np.uint64) << 32
-    uses |= np.repeat(number[person], rows.words.lengths)
-    uses.sort()
-    uses = uses[begins_run(uses)]
-    homes = region[first[by_region]].astype(np.uint32)
-    cells, people = count_runs(uses >> 32 << 32 | homes.take(uses.astype(np.uint32)))
-    words, spread = count_runs((cells >> 32).astype(np.uint32))
-    entries = people.astype(np.int32), cells.astype(np.int32), bounds_of(spread)
+    order = np.lexsort((rows.user, region))[np.count_nonzero(region < 0) :]
+    region = region[order].astype(np.uint32)
+    begins_person = begins_run(pair_keys(rows.user[order], region))
+    firsts, person = np.flatnonzero(begins_person), np.cumsum(begins_person, dtype=np.uint64) - 1
+    homes = region[firsts]
+
+    def count_people(start: int, stop: int) -> tuple[Array, Array, Array]:
+        # People are numbered region by region, so one sort leaves each cell's uses side by side.
+        used = rows.words.take(order[start:stop])
+        uses = used.values.astype(np.uint64) << 32 | np.repeat(person[start:stop], used.lengths)
+        uses, _ = tally(uses)
+        cells, people = count_runs(uses >> 32 << 32 | homes.take(uses.astype(np.uint32)))
+        return (cells >> 32).astype(np.uint32), cells.astype(np.int32), people.astype(np.int32)
+
+    spans = pairwise([0, *firsts[_PEOPLE_AT_ONCE::_PEOPLE_AT_ONCE].tolist(), len(order)])
+    word, column, people = map(np.concatenate, zip(*starmap(count_people, spans), strict=True))
+    words, _ = tally(word)
+    entries = people, (KeyIndex(words).find(word), column)
     return words, sparse.csr_array(entries, (len(words), regions))
 
 
