@@ -134,7 +134,7 @@ def shuffled(folder: Path) -> None:
 
 
 def speed(folder: Path) -> None:
-    """CPU seconds from tokenised posts to answers, on one fold, once the code is compiled."""
+    """Seconds from tokenised posts to answers, on one fold, once the code is compiled."""
     data = DataSet(folder / "geotext")
     print("\ngeotext, one fold trained and applied")
     works: dict[str, Callable[[], object]] = {
@@ -144,9 +144,9 @@ def speed(folder: Path) -> None:
     }
     works["hometown"]()
     for name, work in works.items():
-        start = time.process_time()
+        start = time.perf_counter()
         work()
-        print(f"  {name:<30}{time.process_time() - start:8.1f} s")
+        print(f"  {name:<30}{time.perf_counter() - start:8.1f} s")
 
 
 PARTS = {

@@ -96,7 +96,7 @@ def test_rows_sent_again_count_once_and_an_old_idle_mark_is_ignored():
 def test_a_bucket_past_the_limit_keeps_no_rows():
     partition = Partition(1, most_posts=2)
     assert partition.send(0, 1, 2, 3, 11, watermark_s=20) == {0: 3, 1: 1}
-    assert [len(bucket.parts) for bucket in partition.last.closed] == [0, 1]
+    assert [bucket.rows and len(bucket.rows) for bucket in partition.last.closed] == [None, 1]
 
 
 @pytest.mark.parametrize("stray_ms", [1, NOW_MS - 86_400_000, NOW_MS + 86_400_000, 2**62])

@@ -10,6 +10,7 @@ import polars as pl
 
 from hometown.api.forgotten import forgotten_keys
 from hometown.arrays import Array, Ragged
+from hometown.core.row_buffer import RowBuffer
 from hometown.core.rows import Rows, past_limits, tokenise
 from hometown.errors import InputError
 from hometown.geo.gazetteer import Gazetteer, world
@@ -77,12 +78,14 @@ class Reader:
             rows = self.rows(batch, world(), parameters)
             return replace(rows, text=Ragged.empty(len(rows), np.uint8))
 
-        parts = list(overlapped(digest, posts))
-        if not parts and not listed:
+        buffer = RowBuffer()
+        for part in overlapped(digest, posts):
+            buffer.append(part)
+        rows = buffer.rows()
+        if rows is None and not listed:
             raise InputError("There is nothing to learn from. Give labels, posts, or both.")
         homes = pl.concat([*listed, finder.labels()], how="vertical_relaxed")
         homes = homes.unique("user_id", keep="first", maintain_order=True)
         forgotten = self.forgotten()
         homes = homes.filter(~np.isin(user_keys(homes["user_id"]), forgotten))
-        parts = [part for rows in parts if (part := rows.where(~np.isin(rows.user, forgotten)))]
-        return homes, Rows.concat(parts) if parts else None
+        return homes, (rows and rows.where(~np.isin(rows.user, forgotten))) or None

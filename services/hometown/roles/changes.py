@@ -37,7 +37,7 @@ class Changes:
     @classmethod
     def refresh(cls, user_id: Ragged) -> "Changes":
         count = len(user_id)
-        kind, offset = np.full(count, Kind.REFRESH), np.full(count, -1)
+        kind, offset = np.full(count, Kind.REFRESH, np.int8), np.full(count, -1)
         return cls(user_id, hash_bytes(user_id), kind, offset, np.zeros(count, np.int64), {}, {})
 
     @classmethod
@@ -74,6 +74,9 @@ class Changes:
             time_ms=self.time_ms[indices],
             rows={channel: rows.take(indices) for channel, rows in self.rows.items()},
         )
+
+    def where(self, wanted: Array) -> "Changes":
+        return self if wanted.all() else self.take(np.flatnonzero(wanted))
 
     def by_user(self, most_users: int) -> Iterator["Changes"]:
         """Batches sorted by user. All of a user's entries are in one, in the order they had."""

@@ -56,8 +56,7 @@ class EventFinder(Finder):
         return Gatherer(window_s, checkpoint, limits.POSTS_PER_WINDOW)
 
     def find(self, owner: int, bucket: Bucket) -> Findings:
-        rows = bucket.take_rows()
-        if rows is None:
+        if (rows := bucket.rows) is None:
             return Findings(is_refused=bucket.size > 0)
         try:
             found = self._model.detect_events(rows)
@@ -114,8 +113,7 @@ class WordFinder(Finder):
         return self._to_every_shard(NoMoreWords(buckets)) if buckets else []
 
     def find(self, owner: int, bucket: Bucket) -> Findings:
-        rows = bucket.take_rows()
-        if rows is None:
+        if (rows := bucket.rows) is None:
             return Findings(self.answer_late([bucket.number]))
         table = self._model.temporal_words(rows)
         local = table.rows >= 0

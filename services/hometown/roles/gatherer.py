@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hometown.arrays import group_by
+from hometown.core.row_buffer import RowBuffer
 from hometown.core.rows import Rows
 from hometown.roles.follower import Checkpoint, Follower
 from hometown.roles.wire import Feed
@@ -17,14 +18,8 @@ class Bucket(NamedTuple):
     closed_at: int
     """The offset of the message that closed it."""
     size: int
-    parts: list[Rows]
-    """None are kept of a bucket past the limit."""
-
-    def take_rows(self) -> Rows | None:
-        """The rows as one batch. The parts are let go, since a bucket can be gigabytes."""
-        rows = Rows.concat(self.parts) if self.parts else None
-        self.parts.clear()
-        return rows
+    rows: Rows | None
+    """None if there are none, or if they are past the limit."""
 
 
 @dataclass
@@ -38,7 +33,7 @@ class Gatherer(Follower):
     def __init__(self, span_s: int, checkpoint: Checkpoint, most_posts: int | None = None) -> None:
         super().__init__(span_s, checkpoint)
         self._most_posts = most_posts
-        self._parts: defaultdict[int, list[Rows]] = defaultdict(list)
+        self._buffers: defaultdict[int, RowBuffer] = defaultdict(RowBuffer)
         self._sizes: Counter[int] = Counter()
 
     def read(self, offset: int, feed: Feed) -> Gathered:
@@ -54,8 +49,8 @@ class Gatherer(Follower):
         for bucket, part in parts.items():
             self._keep(bucket, part)
         for bucket in self.ledger.advance(feed):
-            size, kept = self._sizes.pop(bucket, 0), self._parts.pop(bucket, [])
-            gathered.closed.append(Bucket(bucket, offset, size, kept))
+            size, kept = self._sizes.pop(bucket, 0), self._buffers.pop(bucket, RowBuffer())
+            gathered.closed.append(Bucket(bucket, offset, size, kept.rows()))
             self._finish(bucket)
         self.position = offset + 1
         return Gathered() if self._is_replay(offset) else gathered
@@ -69,6 +64,6 @@ class Gatherer(Follower):
     def _keep(self, bucket: int, rows: Rows) -> None:
         self._sizes[bucket] += len(rows)
         if self._most_posts is not None and self._sizes[bucket] > self._most_posts:
-            self._parts.pop(bucket, None)
+            self._buffers.pop(bucket, None)
         else:
-            self._parts[bucket].append(rows)
+            self._buffers[bucket].append(rows)

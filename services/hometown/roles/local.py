@@ -3,17 +3,19 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from hometown.arrays import Array, Ragged
+from hometown.arrays import Array, KeyIndex, Ragged
+from hometown.core.answer import ANSWER_FIELDS
 from hometown.core.rows import Rows
 from hometown.methods.fusion import ALL_METHODS
 from hometown.model.model import Model
 from hometown.roles.answers import Answerer
-from hometown.roles.bucketer import Bucketer, keep_placed_text
+from hometown.roles.bucketer import Bucketer, keep_placed_text, shard_of
 from hometown.roles.changes import Changes
 from hometown.roles.findings import EventFinder, Finder, WordFinder
 from hometown.roles.follower import Checkpoint
@@ -22,10 +24,11 @@ from hometown.roles.spool import in_time_order
 from hometown.roles.updates import Update, Updater
 from hometown.roles.watermark import screen_times
 from hometown.roles.wire import Feed, Lane, Mark, Outgoing, Sourced
+from hometown.text.hashing import user_keys
 from hometown.threads import in_parallel, overlapped
 
 _BATCH_ROWS = 100_000
-_BATCHES_AHEAD = 16
+_BATCHES_AHEAD = 10
 """Routing runs this far ahead, so that it goes on while the shards are written."""
 _COALESCED_ROWS = 2_500_000
 _SHARDS = 8
@@ -73,7 +76,7 @@ def infer(
 
 
 class _Pipeline:
-    """No topics between the roles, and a dictionary where Redis would be."""
+    """No topics between the roles, and dictionaries where Redis would be."""
 
     def __init__(self, model: Model, *, finds_events: bool) -> None:
         self.events: list[dict[str, Any]] = []
@@ -86,7 +89,7 @@ class _Pipeline:
         self._gatherers = {lane: f.gatherer(Checkpoint()) for lane, f in self._finders.items()}
         self._shards = [Shard(model, Checkpoint()) for _ in range(_SHARDS)]
         self._updater = Updater(model, dict[int, bytes]().__getitem__)
-        self._records: dict[bytes, bytes] = {}
+        self._records: list[dict[bytes, bytes]] = [{} for _ in range(_SHARDS)]
         self._rows_fed = 0
 
     def route(self, rows: Rows, watermark_ms: int) -> list[Outgoing]:
@@ -102,27 +105,30 @@ class _Pipeline:
             shard = self._shards[partition]
             shard.read(shard.position, message)
         if sum(shard.waiting_rows for shard in self._shards) >= _COALESCED_ROWS:
-            in_parallel(self._write, self._shards)
+            in_parallel(self._write, range(_SHARDS))
 
     def answers(
         self, answerer: Answerer, users: pl.Series | None, forgotten: Array
     ) -> pl.DataFrame:
-        in_parallel(self._write, self._shards)
-        known = Ragged.from_bytes(list(self._records)).to_strings()
-        wanted = pl.concat([known, self._model.named_user_ids]).unique()
-        if users is not None:
-            wanted = wanted.filter(wanted.is_in(users.implode()))
-        everyone = Changes.refresh(Ragged.from_strings(wanted))
-        everyone = everyone.take(np.flatnonzero(~np.isin(everyone.user, forgotten)))
+        named = Changes.refresh(Ragged.from_strings(self._model.named_user_ids))
+        wanted = None if users is None else KeyIndex(np.unique(user_keys(users)))
 
-        def answer(batch: Changes) -> pl.DataFrame:
-            update = self._updated(batch)[1]
-            inferred = answerer.infer(update.user, update.records)
-            newest_ms = update.records.newest_ms
-            return answerer.publish(batch.user_id, update.user, newest_ms, inferred)[1]
+        def answer_shard(number: int) -> list[pl.DataFrame]:
+            # The last changes go straight into answers, and are never packed.
+            parts = [
+                self._shards[number].drain(),
+                Changes.refresh(Ragged.from_bytes(list(self._records[number]))),
+                named.where(shard_of(named.user, _SHARDS) == number),
+            ]
+            changes = Changes.concat([part for part in parts if part is not None])
+            is_asked = ~np.isin(changes.user, forgotten)
+            if wanted is not None:
+                is_asked &= wanted.find(changes.user) >= 0
+            batches = changes.where(is_asked).by_user(self._updater.batch_users)
+            return [self._answer(answerer, number, batch) for batch in batches]
 
-        batches = list(everyone.by_user(self._updater.batch_users)) or [everyone]
-        answers = pl.concat(in_parallel(answer, batches))
+        frames = chain.from_iterable(in_parallel(answer_shard, range(_SHARDS)))
+        answers = pl.concat([pl.DataFrame(schema=ANSWER_FIELDS), *frames])
         if users is None:
             return answers.sort("user_id")
         return users.to_frame("user_id").join(answers, "user_id", "left", maintain_order="left")
@@ -140,13 +146,18 @@ class _Pipeline:
                     self.refused_windows += findings.is_refused
                     yield from findings.outgoing
 
-    def _write(self, shard: Shard) -> None:
-        if changes := shard.drain():
+    def _write(self, shard: int) -> None:
+        if changes := self._shards[shard].drain():
             for batch in changes.by_user(self._updater.batch_users):
-                user_ids, update = self._updated(batch)
-                blobs = update.records.pack(self._updater.regions)
-                self._records.update(zip(user_ids, blobs, strict=True))
+                user_ids = self._updater.user_ids(batch).to_bytes()
+                blobs = self._update(shard, user_ids, batch).records.pack(self._updater.regions)
+                self._records[shard].update(zip(user_ids, blobs, strict=True))
 
-    def _updated(self, batch: Changes) -> tuple[list[bytes], Update]:
-        user_ids = self._updater.user_ids(batch).to_bytes()
-        return user_ids, self._updater.apply(batch, list(map(self._records.get, user_ids)))
+    def _answer(self, answerer: Answerer, shard: int, batch: Changes) -> pl.DataFrame:
+        user_id = self._updater.user_ids(batch)
+        update = self._update(shard, user_id.to_bytes(), batch)
+        inferred = answerer.infer(update.user, update.records)
+        return answerer.publish(user_id, update.user, update.records.newest_ms, inferred)[1]
+
+    def _update(self, shard: int, user_ids: list[bytes], batch: Changes) -> Update:
+        return self._updater.apply(batch, list(map(self._records[shard].get, user_ids)))

@@ -72,7 +72,7 @@ class Shard(Follower):
             return None
         changes = Changes.concat([part for part in parts if part])
         if self._is_replay(changes.offset.min()):
-            return changes.take(np.flatnonzero(changes.offset >= self._resumed.done)) or None
+            return changes.where(changes.offset >= self._resumed.done) or None
         return changes
 
     def _read_feed(self, offset: int, feed: Feed) -> None:
@@ -137,7 +137,7 @@ class Shard(Follower):
         return Changes(
             user_id,
             hash_bytes(user_id),
-            np.full(len(user_id), Kind.FINDING),
+            np.full(len(user_id), Kind.FINDING, np.int8),
             np.repeat(offsets, counts),
             np.repeat(times_ms, counts),
             {channel: Ragged.concat(rows)},

@@ -57,7 +57,7 @@ class ShardStage(FollowerStage[Shard]):
         wanted = shard_of(self._named.user, self.context.partitions[wire.Lane.INBOX]) == partition
         if not model_is_new:
             wanted &= self.context.model.is_audited(self._named.user)
-        self._refreshes[partition] = self._named.take(np.flatnonzero(wanted))
+        self._refreshes[partition] = self._named.where(wanted)
         return Shard(self.context.model, checkpoint)
 
     def drop(self, partition: int) -> None:

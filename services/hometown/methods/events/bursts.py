@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hometown.arrays import Array, KeyIndex, Ragged, bounds_of, tally
+from hometown.arrays import Array, KeyIndex, Ragged, bounds_of, count_runs
 from hometown.methods.events.counting import count_people, volume
 from hometown.methods.events.settings import EventSettings
 from hometown.methods.events.usual import UsualRates
@@ -12,6 +12,8 @@ from hometown.methods.events.window import Window
 
 _MOST_TERMS = 1000
 """Bounds the work on a window. The terms that are most concentrated in space are kept."""
+_POSTS_AT_ONCE = 20_000
+"""Their words fit the cache, where a whole window's take hundreds of megabytes."""
 _CHANCE = 1e-5
 """Thousands of words are tested in every window, so a burst must be this unlikely."""
 
@@ -34,7 +36,6 @@ def find_bursts(
     from scipy.special import pdtrc
 
     rows = window.rows
-    words = rows.words if len(posts) == len(rows) else rows.words.take(posts)
     counted = ~rows.is_repost | settings.reposts
     size = volume(rows.user[counted], rows.post[counted])
 
@@ -45,13 +46,11 @@ def find_bursts(
         return bursting
 
     # A person counts once for a term. Counting posts is cheaper, and rules out nearly every word.
-    terms, uses = tally(words.values)
+    terms, uses = _count_uses(rows.words.take(posts))
     terms = terms[are_bursting(terms, uses)]
     if not len(terms):
         return Bursts(terms, uses[:0], Ragged.empty(0, np.int64))
-    found = KeyIndex(terms).find(words.values)
-    tokens = np.flatnonzero(found >= 0)
-    term, holder = found[tokens], posts[np.searchsorted(words.bounds, tokens, "right") - 1]
+    term, holder = _find_uses(rows.words, posts, KeyIndex(terms))
     person = rows.user[holder]
     people = count_people(term, person)[1]
 
@@ -61,6 +60,23 @@ def find_bursts(
     by_term = np.sort(term.astype(np.int64) * len(rows) + holder) % len(rows)
     holders = Ragged(by_term, bounds_of(np.bincount(term)))
     return Bursts(terms[ranked], people[ranked], holders.take(ranked))
+
+
+def _count_uses(own_copy: Ragged) -> tuple[Array, Array]:
+    own_copy.values.sort()
+    return count_runs(own_copy.values)
+
+
+def _find_uses(words: Ragged, posts: Array, terms: KeyIndex) -> tuple[Array, Array]:
+    """Each use of a term: which term it is, and in which post."""
+    used, holders = [], []
+    for block in np.array_split(posts, len(posts) // _POSTS_AT_ONCE + 1):
+        lists = words.take(block)
+        found = terms.find(lists.values)
+        tokens = np.flatnonzero(found >= 0)
+        used.append(found[tokens])
+        holders.append(block[np.searchsorted(lists.bounds, tokens, "right") - 1])
+    return np.concatenate(used), np.concatenate(holders)
 
 
 def _concentration(window: Window, term: Array, person: Array, region: Array, terms: int) -> Array:
