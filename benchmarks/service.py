@@ -1,7 +1,7 @@
 """Posts a second from the topic to Redis, against two peers.
 
 Each time runs from the launch of `hometown run` until the last answer is readable. A broker
-that has just started spends a fifth of the machine on compiling itself, so the first run is shown
+that has just started spends a tenth of the machine on compiling itself, so the first run is shown
 apart, and hometown and the peers are compared on the broker that it has warmed.
 """
 

@@ -31,6 +31,7 @@ def read_posts(
     for file in list_files(path, tally.report):
         for where, decoded in _read_file(file, layout, records):
             tally.add(where, len(decoded.posts) + decoded.skipped.total(), decoded.dead)
+            # `+=` would walk the counter while the tokenising thread may be adding to it.
             tally.report.skipped.update(+decoded.skipped)
             tally.report.deleted_users.update(decoded.deleted_users)
             if pending_rows and pending_rows + len(decoded.posts) > BATCH_ROWS:
