@@ -65,7 +65,13 @@ class Chaos:
                 sending.start()
                 time.sleep(0.5 + self._turn % 4 * 0.2)
                 name, *arguments = fault.split()
-                getattr(self, name)(*arguments)
+                try:
+                    getattr(self, name)(*arguments)
+                except AssertionError as error:
+                    # The logs go with their folder.
+                    logs = (f"{s.command}\n{s.log.read_text()[-2000:]}" for s in self._services)
+                    error.add_note("\n".join([f"Fault {self._turn}: {fault}", *logs]))
+                    raise
                 sending.join()
                 self._wait_until_ready()
             for bucketer in self._copies["bucketer"]:
