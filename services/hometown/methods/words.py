@@ -133,7 +133,7 @@ def _occurrences(rows: Rows, region: Array, regions: int) -> tuple[Array, Any]:
     firsts, person = np.flatnonzero(begins_person), np.cumsum(begins_person, dtype=np.uint64) - 1
     homes = region[firsts]
 
-    def count_people(start: int, stop: int) -> tuple[Array, Array, Array]:
+    def count_cells(start: int, stop: int) -> tuple[Array, Array, Array]:
         # People are numbered region by region, so one sort leaves each cell's uses side by side.
         used = rows.words.take(order[start:stop])
         uses = used.values.astype(np.uint64) << 32 | np.repeat(person[start:stop], used.lengths)
@@ -142,7 +142,7 @@ def _occurrences(rows: Rows, region: Array, regions: int) -> tuple[Array, Any]:
         return (cells >> 32).astype(np.uint32), cells.astype(np.int32), people.astype(np.int32)
 
     spans = pairwise([0, *firsts[_PEOPLE_AT_ONCE::_PEOPLE_AT_ONCE].tolist(), len(order)])
-    word, column, people = map(np.concatenate, zip(*starmap(count_people, spans), strict=True))
+    word, column, people = map(np.concatenate, zip(*starmap(count_cells, spans), strict=True))
     words, _ = tally(word)
     entries = people, (KeyIndex(words).find(word), column)
     return words, sparse.csr_array(entries, (len(words), regions))

@@ -84,11 +84,10 @@ class FirstUses:
         for i, number in enumerate(periods.tolist()):
             own = holders[members[i]]
             firsts = own[begins_run(rows.user[own])]
-            bounds = np.append(tokens.bounds[firsts], tokens.bounds[own[-1] + 1])
-            span = slice(bounds[0], bounds[-1])
-            is_new[span] = self._sets[number][channel].add(
+            start, stop = own[0], own[-1] + 1
+            is_new[tokens.bounds[start] : tokens.bounds[stop]] = self._sets[number][channel].add(
                 rows.user[firsts],
                 rows.user_id.take(firsts),
-                Ragged(tokens.values[span], bounds - bounds[0]),
+                tokens.slice(start, stop).join(firsts - start),
             )
         return tokens.keep(is_new)
