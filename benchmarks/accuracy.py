@@ -15,11 +15,11 @@ from benchmarks.accuracy_runs import Run, ablate, run_all, shuffled_errors
 from benchmarks.baselines import run_baselines, sgc_alone
 from benchmarks.datasets import DataSet
 from hometown.arrays import Array
+from hometown.batch.pipeline import infer
 from hometown.evaluation.holdout import fit_split, score
 from hometown.evaluation.metrics import summarise
 from hometown.geo.distance import NEAR_KM
 from hometown.model.parameters import DEFAULT, THESIS
-from hometown.roles.local import infer
 
 _CLOSE_KM = 25
 _NAPA_MS = (1_408_838_400_000, 1_409_443_200_000)

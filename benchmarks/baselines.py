@@ -17,7 +17,7 @@ from benchmarks.datasets import DataSet
 from hometown.arrays import Array, KeyIndex, Ragged
 from hometown.evaluation.holdout import Split
 from hometown.geo.distance import arc_km, coordinates, unit_vectors
-from hometown.methods.landmarks import LandmarkSettings, locate_by_landmarks
+from hometown.methods.lmm.landmarks import LandmarkSettings, locate_by_landmarks
 from hometown.text.hashing import user_keys
 
 _LEAST_USERS_A_WORD = 5

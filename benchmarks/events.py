@@ -17,8 +17,8 @@ from benchmarks.datasets import DataSet
 from hometown.core.rows import Rows, tokenise
 from hometown.fitting.fit import fit_model
 from hometown.geo.gazetteer import world
-from hometown.methods.events import THESIS_EVENTS, WindowTooLargeError
-from hometown.methods.events.topics import dbscan
+from hometown.methods.elim import THESIS_EVENTS, WindowTooLargeError
+from hometown.methods.elim.topics import dbscan
 from hometown.model.parameters import THESIS
 from hometown.synthetic.world import START_MS, World
 

@@ -21,9 +21,9 @@ from hometown.core.timing import DAY_MS, Timing
 from hometown.demo.servers import PrivateRedis
 from hometown.demo.service import Service
 from hometown.model.parameters import Parameters
-from hometown.roles.wire import Lane
 from hometown.service.publishing import open_topic, publish
 from hometown.settings import Settings
+from hometown.stream.messages import Lane
 from hometown.synthetic.world import START_MS, World
 from tests.support.cluster import redis_cluster
 from tests.support.deployment import QUICK_GROUPS

@@ -15,8 +15,12 @@ LAYERS = [
     {"core"},
     {"methods", "inputs"},
     {"model", "outputs", "synthetic"},
-    {"roles"},
+    {"records"},
+    {"stream"},
     {"adapters", "fitting"},
+    {"runtime"},
+    {"workers"},
+    {"batch"},
     {"service", "evaluation"},
     {"demo", "reports", "api"},
     {"commands"},
@@ -44,7 +48,7 @@ def test_a_part_imports_only_lower_layers(part):
     assert {other for other in used if LEVELS[other] >= LEVELS[part]} == set()
 
 
-@pytest.mark.parametrize("part", [part for part in LEVELS if LEVELS[part] <= LEVELS["roles"]])
+@pytest.mark.parametrize("part", [part for part in LEVELS if LEVELS[part] <= LEVELS["stream"]])
 def test_the_core_knows_no_server(part):
     assert not {name[0] for name in imports_of(part)} & {
         "confluent_kafka",

@@ -13,7 +13,7 @@ from prometheus_client import Counter, Histogram
 from prometheus_client.metrics import MetricWrapperBase
 
 from hometown.demo.servers import free_port
-from hometown.service import metrics
+from hometown.runtime import metrics
 from hometown.synthetic.world import START_MS
 from tests.deploy.files import DEPLOY, RULES, dashboard_queries, output_of, read_yaml, rules
 from tests.support.deployment import send_posts, settle, wait_for

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
-from hometown.methods.diffusion import DAMPING, spread_places
-from hometown.methods.graph import FOLLOWS, Graph
+from hometown.methods.lmm.diffusion import DAMPING, spread_places
+from hometown.methods.lmm.graph import FOLLOWS, Graph
 
 MENTIONED_ONCE = 0b010
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from hometown.core.evidence import UNITS_PER_NAT
 from hometown.core.timing import Timing
-from hometown.methods.events import THESIS_EVENTS, EventSettings, UsualRates
+from hometown.methods.elim import THESIS_EVENTS, EventSettings, UsualRates
 from hometown.text.tokens import word_hashes
 from tests.support.windows import EVEN_PRIOR, NAMES, Post, authors_of, detect, rows_of
 

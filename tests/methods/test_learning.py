@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from hometown.methods.ranker import Committee, Ranker
+from hometown.methods.lmm.ranker import Committee, Ranker
 from hometown.methods.softmax import fit_weights, softmax
 
 

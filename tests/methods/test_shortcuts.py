@@ -6,7 +6,8 @@ from polars.testing import assert_frame_equal
 from scipy import sparse
 
 import hometown
-from hometown.methods import decision, words
+from hometown.methods import decision
+from hometown.methods.olim import words
 
 
 @pytest.mark.parametrize(("odds", "min_chance"), [(1e-4, 0.9), (0.2, 0.15)])

@@ -9,8 +9,8 @@ import pytest
 from hometown.core.evidence import FOUND, UNITS_PER_NAT, Channel
 from hometown.core.timing import DAY_MS
 from hometown.geo.gazetteer import NO_TOWN
-from hometown.methods import words
 from hometown.methods.fusion import SOURCE_NAMES
+from hometown.methods.olim import words
 from hometown.synthetic.world import START_MS
 from hometown.text.hashing import user_keys
 from hometown.text.tokens import word_hashes

@@ -12,7 +12,7 @@ from hometown.adapters.redis_client import Redis
 from hometown.adapters.redis_events import EventStream
 from hometown.adapters.redis_users import UserStore
 from hometown.demo.service import Service
-from hometown.roles.records import GUARD_BYTES
+from hometown.records.codec import GUARD_BYTES
 from hometown.service.publishing import publish
 from hometown.service.supervisor import STAGES_BY_ROLE
 from tests.support.cluster import client_of

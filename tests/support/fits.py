@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 
+from hometown.batch.pipeline import infer
 from hometown.core.evidence import TALLIES, Channel
 from hometown.core.posts import POST_SCHEMA
 from hometown.core.rows import tokenise
 from hometown.geo.distance import NEAR_KM, arc_km, unit_vectors
 from hometown.geo.gazetteer import world
-from hometown.roles.local import infer
 
 CITIES = {
     "New York": (40.71, -74.01),

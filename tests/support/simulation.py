@@ -10,15 +10,15 @@ from copy import deepcopy
 
 import numpy as np
 
-from hometown.roles import wire
-from hometown.roles.bucketer import Bucketer
-from hometown.roles.findings import EventFinder, WordFinder
-from hometown.roles.follower import Checkpoint
-from hometown.roles.records import GUARD_BYTES
-from hometown.roles.shard import Shard
-from hometown.roles.updates import Updater
-from hometown.roles.watermark import SourceClock
-from hometown.roles.wire import Lane, Sourced
+from hometown.records.codec import GUARD_BYTES
+from hometown.records.updates import Updater
+from hometown.stream import messages as wire
+from hometown.stream.bucket_worker import EventFinder, WordFinder
+from hometown.stream.messages import Lane, Sourced
+from hometown.stream.partition import Checkpoint
+from hometown.workers.bucketer.clock import SourceClock
+from hometown.workers.bucketer.router import Bucketer
+from hometown.workers.olim.shard import Shard
 
 NOW_MS = 4_000_000_000_000
 

@@ -8,7 +8,7 @@ import polars as pl
 from hometown.core.posts import POST_SCHEMA
 from hometown.core.rows import tokenise
 from hometown.geo.gazetteer import NO_TOWN, Gazetteer
-from hometown.methods.events import detect_events
+from hometown.methods.elim import detect_events
 
 TOWNS = {
     "Oakland": (37.80, -122.27),

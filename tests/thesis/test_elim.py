@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hometown.core.timing import Timing
-from hometown.methods.events import THESIS_EVENTS, UsualRates, WindowTooLargeError
+from hometown.methods.elim import THESIS_EVENTS, UsualRates, WindowTooLargeError
 from tests.support.windows import NAMES, TOWNS, Post, authors_of, detect, rows_of
 
 NO_RATES = UsualRates.learn(None, Timing())

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
-from hometown.methods.landmarks import LandmarkSettings, locate_by_landmarks
+from hometown.methods.lmm.landmarks import LandmarkSettings, locate_by_landmarks
 
 
 def dominance(neighbours, homes, chosen):

@@ -15,8 +15,8 @@ from hometown.core.evidence import Channel
 from hometown.fitting.fit import fit_model
 from hometown.geo.distance import unit_vectors
 from hometown.geo.gazetteer import NO_TOWN
-from hometown.methods.landmarks import locate_by_landmarks
-from hometown.methods.words import THESIS_WORDS, divergent_words
+from hometown.methods.lmm.landmarks import locate_by_landmarks
+from hometown.methods.olim.words import THESIS_WORDS, divergent_words
 from hometown.model.parameters import THESIS
 from hometown.text.hashing import user_keys
 from hometown.text.tokens import word_hashes

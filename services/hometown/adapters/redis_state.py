@@ -6,8 +6,8 @@ import msgspec
 
 from hometown.adapters.redis_client import Redis
 from hometown.errors import StateError
-from hometown.roles.follower import Checkpoint
-from hometown.roles.region_sets import regions_id
+from hometown.records.region_sets import regions_id
+from hometown.stream.partition import Checkpoint
 
 FORMAT_VERSION = 1
 _LAYOUT = "hometown:layout"

@@ -6,11 +6,11 @@ from functools import partial
 import polars as pl
 
 from hometown.api.sources import Reader, Table
+from hometown.batch import pipeline
 from hometown.errors import SettingsError
 from hometown.methods.fusion import ALL_METHODS
 from hometown.model.model import Model
 from hometown.model.parameters import DEFAULT, Parameters
-from hometown.roles import local
 from hometown.threads import overlapped
 
 
@@ -50,9 +50,9 @@ def read_and_infer(
     users: pl.Series | None,
     methods: Iterable[str],
     min_confidence: float,
-) -> local.Inference:
+) -> pipeline.Inference:
     as_rows = partial(reader.rows, gazetteer=model.gazetteer, parameters=model.parameters)
-    return local.infer(
+    return pipeline.infer(
         model,
         overlapped(as_rows, reader.posts(posts)),
         users=users,

@@ -10,8 +10,8 @@ from hometown.adapters.redis_state import ServiceState
 from hometown.adapters.redis_users import UserStore
 from hometown.arrays import Ragged
 from hometown.model.model import Model
-from hometown.roles.records import Stored
-from hometown.roles.region_sets import describe_regions
+from hometown.records.codec import Stored
+from hometown.records.region_sets import describe_regions
 from hometown.text.hashing import hash_bytes
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from hometown.batch.pipeline import infer
 from hometown.core.rows import Rows
 from hometown.errors import InputError, SettingsError
 from hometown.evaluation.metrics import AtTime, Evaluation, errors_km, median_km, summarise
@@ -15,7 +16,6 @@ from hometown.geo.gazetteer import NO_TOWN
 from hometown.methods.fusion import ALL_METHODS
 from hometown.model.model import Model
 from hometown.model.parameters import Parameters
-from hometown.roles.local import infer
 from hometown.text.hashing import user_keys
 
 Edges = Callable[[], Iterable[pl.DataFrame]]

@@ -12,9 +12,9 @@ from hometown.fitting.trials import Trial, Trials
 from hometown.fitting.usage import Posts, count_matrix
 from hometown.geo.distance import coordinates, unit_vectors
 from hometown.methods.fusion import Fusion
-from hometown.methods.landmarks import locate_by_landmarks
-from hometown.methods.ties import Ties
-from hometown.methods.words import divergent_words
+from hometown.methods.lmm.landmarks import locate_by_landmarks
+from hometown.methods.lmm.ties import Ties
+from hometown.methods.olim.words import divergent_words
 
 
 def count_tables(study: Study, on_step: Callable[[str], None]) -> Tables:

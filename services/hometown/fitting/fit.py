@@ -21,8 +21,8 @@ from hometown.fitting.tables import Tables
 from hometown.fitting.trials import calibrate
 from hometown.geo.distance import unit_vectors
 from hometown.geo.gazetteer import world
-from hometown.methods.events import UsualRates
-from hometown.methods.ties import TieTable
+from hometown.methods.elim import UsualRates
+from hometown.methods.lmm.ties import TieTable
 from hometown.model.folder import version_of
 from hometown.model.model import Homes, Model
 from hometown.model.parameters import DEFAULT, Parameters

@@ -17,8 +17,8 @@ from hometown.fitting.usage import Posts, first_few
 from hometown.fitting.word_vectors import WordLearner
 from hometown.methods.area import OUTSIDE
 from hometown.methods.fusion import Fusion
-from hometown.methods.graph import Places
-from hometown.methods.ranker import Committee, Ranker
+from hometown.methods.lmm.graph import Places
+from hometown.methods.lmm.ranker import Committee, Ranker
 
 _SMALL_GRAPH_TIES, _SMALL_GRAPH_USERS = 4_000_000, 100_000
 """Up to this size, what unlabelled users write is spread to their neighbours too."""

@@ -12,7 +12,7 @@ from scipy import sparse
 from hometown.arrays import Array, KeyIndex, tally
 from hometown.core.rows import Rows
 from hometown.core.timing import Timing
-from hometown.methods.graph import FOLLOWS, Graph
+from hometown.methods.lmm.graph import FOLLOWS, Graph
 from hometown.text.hashing import account_keys, pair_keys, user_keys
 
 _EDGES_AT_ONCE = 4_000_000

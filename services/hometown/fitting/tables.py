@@ -8,7 +8,7 @@ from hometown.arrays import Array
 from hometown.core.evidence import VectorTable
 from hometown.fitting.trials import Trials
 from hometown.methods.fusion import Fusion
-from hometown.methods.ties import Ties
+from hometown.methods.lmm.ties import Ties
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ import numpy as np
 from hometown.arrays import Array
 from hometown.fitting.study import Study
 from hometown.methods.area import Area
-from hometown.methods.diffusion import spread_places, spread_vectors
-from hometown.methods.graph import Graph, Places
-from hometown.methods.ties import ANCHORS
+from hometown.methods.lmm.diffusion import spread_places, spread_vectors
+from hometown.methods.lmm.graph import Graph, Places
+from hometown.methods.lmm.ties import ANCHORS
 from hometown.threads import in_parallel
 
 _REACHES_KM = (20.0, 80.0, 400.0)

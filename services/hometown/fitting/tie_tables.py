@@ -10,10 +10,10 @@ from hometown.fitting.study import Study
 from hometown.fitting.tie_signals import USUAL_ACCOUNT_MIX, Spread, anchors
 from hometown.fitting.usage import count_matrix
 from hometown.methods.area import Area
-from hometown.methods.graph import Places
-from hometown.methods.ranker import Ranker
+from hometown.methods.lmm.graph import Places
+from hometown.methods.lmm.ranker import Ranker
+from hometown.methods.lmm.ties import Ties
 from hometown.methods.softmax import softmax
-from hometown.methods.ties import Ties
 from hometown.threads import in_parallel
 
 _NODES_AT_ONCE = 256

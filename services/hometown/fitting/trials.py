@@ -22,8 +22,8 @@ from hometown.geo.gazetteer import NO_TOWN
 from hometown.methods.decision import RADIUS_SHARE, Calibration, Decider, log_odds
 from hometown.methods.estimator import Answers, Estimator
 from hometown.methods.fusion import MENTION_KNOTS, SITUATIONS, WORD_KNOTS, Clues, Fusion
+from hometown.methods.lmm.ties import Ties
 from hometown.methods.softmax import fit_weights
-from hometown.methods.ties import Ties
 from hometown.model.model import Expected
 
 _GAIN_FIRMNESS, _USERS_FOR_GAINS = 10.0, 4000

@@ -15,9 +15,9 @@ from hometown.fitting.mixing import fit_mix
 from hometown.fitting.study import Study
 from hometown.fitting.town_names import TownNames
 from hometown.fitting.usage import count_matrix
-from hometown.methods.events.counting import count_people
+from hometown.methods.elim.counting import count_people
 from hometown.methods.fusion import restraint
-from hometown.methods.words import log_ratios
+from hometown.methods.olim.words import log_ratios
 
 _MOST_WORDS = 100_000
 _MOST_REGRESSED_USERS = 3000

@@ -12,7 +12,7 @@ from hometown.geo.gazetteer import Gazetteer
 from hometown.kernels import inner_kernel, kernel
 from hometown.methods.area import Area
 from hometown.methods.fusion import SITUATIONS
-from hometown.methods.ties import Ties
+from hometown.methods.lmm.ties import Ties
 
 RADIUS_SHARE = 0.8
 _SAME_TOWN_KM = 25.0

@@ -9,8 +9,8 @@ from hometown.geo.distance import EARTH_RADIUS_KM
 from hometown.geo.gazetteer import NO_TOWN
 from hometown.methods.decision import RADIUS_SHARE, Calibration, Decider
 from hometown.methods.fusion import Clues, Fusion, Source, counted_belief, sources_of
+from hometown.methods.lmm.ties import Ties
 from hometown.methods.softmax import softmax
-from hometown.methods.ties import Ties
 
 _ANYWHERE_KM = np.pi * EARTH_RADIUS_KM
 

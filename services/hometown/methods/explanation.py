@@ -9,7 +9,7 @@ from hometown.arrays import Array
 from hometown.geo.gazetteer import NO_TOWN
 from hometown.methods.estimator import Estimator
 from hometown.methods.fusion import CHANNEL_SOURCES, SOURCE_NAMES, Clues, Source
-from hometown.methods.ties import Ties
+from hometown.methods.lmm.ties import Ties
 
 _CANDIDATES = 5
 _EVIDENT = (Source.WORDS, Source.EVENTS, Source.TIES, Source.GEOTAGS)

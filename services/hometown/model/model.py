@@ -14,12 +14,12 @@ from hometown.core.rows import Rows
 from hometown.geo.gazetteer import NO_TOWN, Gazetteer
 from hometown.methods.area import OUTSIDE, Area
 from hometown.methods.decision import Calibration, Decider
+from hometown.methods.elim import UsualRates, WindowEvents, detect_events
 from hometown.methods.estimator import Answers, Estimator
-from hometown.methods.events import UsualRates, WindowEvents, detect_events
 from hometown.methods.explanation import explain
 from hometown.methods.fusion import ALL_METHODS, Clues, Fusion
-from hometown.methods.ties import Ties, TieTable
-from hometown.methods.words import temporal_words
+from hometown.methods.lmm.ties import Ties, TieTable
+from hometown.methods.olim.words import temporal_words
 from hometown.model.parameters import Parameters
 from hometown.text.hashing import pair_keys
 

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 import msgspec
 
 from hometown.core.timing import FOREVER, Timing
-from hometown.methods.events import THESIS_EVENTS, EventSettings
-from hometown.methods.landmarks import LandmarkSettings
-from hometown.methods.words import THESIS_WORDS, WordSettings
+from hometown.methods.elim import THESIS_EVENTS, EventSettings
+from hometown.methods.lmm.landmarks import LandmarkSettings
+from hometown.methods.olim.words import THESIS_WORDS, WordSettings
 
 
 class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

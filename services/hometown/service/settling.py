@@ -3,8 +3,8 @@
 from hometown.adapters.kafka_client import TIMEOUT_S, Cluster
 from hometown.adapters.redis_client import Redis
 from hometown.adapters.redis_state import ServiceState
-from hometown.roles.wire import Lane
 from hometown.settings import Settings
+from hometown.stream.messages import Lane
 
 
 class Settling:

@@ -10,13 +10,13 @@ from hometown.adapters.redis_client import Redis
 from hometown.adapters.redis_state import START_OVER, Layout, ServiceState
 from hometown.errors import StateError
 from hometown.model.folder import load_model
-from hometown.roles.wire import Lane
-from hometown.service import metrics
-from hometown.service.bucket_stage import PeriodStage, WindowStage
-from hometown.service.bucketer_stage import BucketerStage
-from hometown.service.shard_stage import ShardStage
-from hometown.service.stage import Context, Stage
+from hometown.runtime import metrics
+from hometown.runtime.bucket_stage import PeriodStage, WindowStage
+from hometown.runtime.stage import Context, Stage
 from hometown.settings import Settings
+from hometown.stream.messages import Lane
+from hometown.workers.bucketer.stage import BucketerStage
+from hometown.workers.olim.stage import ShardStage
 
 DEFAULT_SHARDS = 12
 _STAGES: dict[str, Callable[[Context], Stage]] = {

@@ -1,0 +1,1 @@
+"""The workers wired together in one process, with no servers."""

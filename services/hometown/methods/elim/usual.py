@@ -1,0 +1,78 @@
+"""How much each word is used when nothing is happening."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from hometown.arrays import Array, KeyIndex, tally
+from hometown.core.rows import Rows
+from hometown.core.timing import Timing
+from hometown.methods.elim.counting import count_people, volume
+from hometown.text.hashing import pair_keys
+
+_STRETCHES = 16
+_QUIET_RANK = 3
+"""Stretches are compared with the fourth quietest, so an event may fill the other twelve."""
+_UNSEEN_USES = 0.25
+"""Added to each stretch's count: a word that most stretches lack may still be used this much."""
+_LEAST_POSTS = 100 * _STRETCHES
+_POSTS_PER_STRETCH = 200_000
+
+
+@dataclass(frozen=True)
+class UsualRates:
+    """How many of a window's authors use a word, for each post of the window's `volume`."""
+
+    words: Array
+    """Distinct uint32 hashes."""
+    rates: Array
+    """float32: one for each word, and last the rate of any other, which is 0 if none is known."""
+
+    @classmethod
+    def learn(cls, rows: Rows | None, timing: Timing) -> Self:
+        """From an archive, which may hold the very events that are to be found."""
+        if rows is None or np.count_nonzero(~rows.is_repost) < _LEAST_POSTS:
+            return cls(np.empty(0, np.uint32), np.zeros(1, np.float32))
+        original = np.flatnonzero(~rows.is_repost)
+        in_order = original[np.lexsort((rows.post[original], rows.time_ms[original]))]
+        stretches = [_count(rows, part, timing) for part in np.array_split(in_order, _STRETCHES)]
+
+        words, stretches_used = tally(np.concatenate([words for words, _, _ in stretches]))
+        words = words[stretches_used > _QUIET_RANK]
+        index = KeyIndex(words)
+        uses = np.zeros((_STRETCHES, len(words) + 1), np.float32)
+        for own, (used, people, _) in zip(uses, stretches, strict=True):
+            found = index.find(used)
+            own[found[found >= 0]] = people[found >= 0]
+        posts = np.array([[max(size, 1)] for _, _, size in stretches], np.float32)
+
+        quiet = np.sort((uses + 1) / posts, axis=0)[_QUIET_RANK] * posts
+        is_calm = uses <= 2 * quiet + 3 * np.sqrt(quiet)
+        rates = ((uses + _UNSEEN_USES) * is_calm).sum(axis=0) / (posts * is_calm).sum(axis=0)
+        return cls(words, rates.astype(np.float32))
+
+    @property
+    def are_known(self) -> bool:
+        return bool(self.rates[-1] > 0)
+
+    def of(self, words: Array) -> Array:
+        rates: Array = self.rates[self._index.find(words)]
+        return rates
+
+    @cached_property
+    def _index(self) -> KeyIndex:
+        return KeyIndex(self.words)
+
+
+def _count(rows: Rows, stretch: Array, timing: Timing) -> tuple[Array, Array, int]:
+    """Words, their authors and the volume, where a person is a new author in each window."""
+    author = pair_keys(
+        timing.window_of(rows.time_ms[stretch]).astype(np.uint64), rows.user[stretch]
+    )
+    sampled = (author >> np.uint64(32)) % np.uint64(-(-len(stretch) // _POSTS_PER_STRETCH)) == 0
+    stretch, author = stretch[sampled], author[sampled]
+    words = rows.words.take(stretch)
+    used, people = count_people(words.values, np.repeat(author, words.lengths))
+    return used, people, volume(author, rows.post[stretch])

@@ -1,0 +1,1 @@
+"""LMM: what the graph of ties says of home (thesis, chapter 3)."""

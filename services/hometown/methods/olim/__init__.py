@@ -1,0 +1,1 @@
+"""OLIM: local words (thesis, chapter 5)."""

@@ -1,0 +1,81 @@
+"""From records to the answers that users read."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from hometown.arrays import Array, Ragged
+from hometown.core.answer import ANSWER_FIELDS, TIME_FORMAT
+from hometown.geo.gazetteer import NO_TOWN
+from hometown.methods.estimator import Answers
+from hometown.methods.fusion import ALL_METHODS, SOURCE_NAMES
+from hometown.model.model import Model
+from hometown.records.codec import Records
+
+LABEL_RADIUS_KM = 15
+"""A known home is published as its nearest town, which stands about this far off at most."""
+
+_TOWN_COLUMNS = ["latitude", "longitude", "place", "state", "country", "geonames_id"]
+_SCHEMA = pl.Schema(ANSWER_FIELDS)
+_LABEL = 1 << len(SOURCE_NAMES)
+_SOURCES = pl.Series(
+    "source",
+    [
+        "+".join(name for bit, name in enumerate(SOURCE_NAMES) if sources >> bit & 1)
+        for sources in range(_LABEL)
+    ]
+    + ["label"],
+)
+
+
+@dataclass(frozen=True)
+class Answerer:
+    model: Model
+    methods: frozenset[str] = ALL_METHODS
+    min_confidence: float = 0.0
+
+    def infer(self, user: Array, records: Records) -> Answers:
+        """What the evidence says of each user whose home is unknown, or known but audited."""
+        model = self.model
+        asked = np.flatnonzero((model.home_towns(user) == NO_TOWN) | model.is_audited(user))
+        evidence = records.faded(model.parameters.timing, asked)
+        answers = model.answer(user[asked], evidence, records.newest_ms[asked], self.methods)
+
+        def spread(values: Array) -> Array:
+            column = np.zeros(len(user), values.dtype)
+            column[asked] = values
+            return column
+
+        return Answers(*map(spread, vars(answers).values()))
+
+    def publish(
+        self, user_id: Ragged, user: Array, newest_ms: Array, inferred: Answers
+    ) -> tuple[Array, pl.DataFrame]:
+        """Which users have an answer, and those answers. A known home overrides the evidence."""
+        home = self.model.home_towns(user)
+        is_known = home != NO_TOWN
+        confidence = np.where(is_known, 1.0, inferred.confidence.astype(np.float64).round(3))
+        town = np.where(is_known, home, inferred.town)
+        answered = np.flatnonzero((town != NO_TOWN) & (confidence >= self.min_confidence))
+
+        radius_km = np.where(is_known, LABEL_RADIUS_KM, np.ceil(inferred.radius_km))[answered]
+        towns = self.model.gazetteer.towns[_TOWN_COLUMNS]
+        frame = pl.DataFrame(
+            [
+                user_id.take(answered).to_strings().alias("user_id"),
+                *towns[self.model.gazetteer.positions(town[answered])],
+                pl.Series("confidence", confidence[answered]),
+                pl.Series("radius_km", radius_km),
+                _SOURCES[np.where(is_known, _LABEL, inferred.sources)[answered].astype(np.uint32)],
+                _iso_times(newest_ms[answered]).alias("updated_at"),
+            ]
+        )
+        return answered, frame.with_columns(model=pl.lit(self.model.version)).cast(_SCHEMA)
+
+
+def _iso_times(time_ms: Array) -> pl.Series:
+    # Formatting is slow, and the users of one batch share few distinct seconds.
+    seconds, which = np.unique(time_ms // 1000, return_inverse=True)
+    times = pl.Series(seconds * 1000).cast(pl.Datetime("ms")).dt.strftime(TIME_FORMAT)
+    return times.scatter(np.flatnonzero(seconds == 0), None)[which]

@@ -1,0 +1,1 @@
+"""The loop that runs a worker on Kafka and Redis, and its metrics."""

@@ -1,0 +1,1 @@
+"""What the workers share: inner messages, and following one partition's log."""

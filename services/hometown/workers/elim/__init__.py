@@ -1,0 +1,1 @@
+"""The ELIM worker: finds the local events of each window."""

@@ -1,0 +1,93 @@
+"""From a shard's rows to changes: each user's words, mentions and geotags, once a period."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from hometown.arrays import Array, Ragged, begins_run, bounds_of, group_by
+from hometown.core.evidence import Channel
+from hometown.core.rows import Rows
+from hometown.geo.gazetteer import NO_TOWN
+from hometown.model.model import Model
+from hometown.records.changes import Changes, Kind
+from hometown.workers.olim.token_sets import TokenSets
+
+_LATE = -1
+
+
+class Arrival(NamedTuple):
+    """The rows of one message."""
+
+    offset: int
+    rows: Rows
+    is_late: Array
+
+
+class FirstUses:
+    """Remembers what each user has used in each open period."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._tables = {
+            Channel.SL_WORDS: model.words,
+            Channel.MENTIONS: model.accounts,
+            Channel.GEOTAGS: model.towns,
+        }
+        self._sets: defaultdict[int, defaultdict[Channel, TokenSets]] = defaultdict(
+            lambda: defaultdict(TokenSets)
+        )
+
+    def changes(self, arrivals: Sequence[Arrival]) -> Changes:
+        offsets, parts, lateness = zip(*arrivals, strict=True)
+        rows = Rows.concat(parts)
+        offset = np.repeat(offsets, [len(part) for part in parts])
+        period = self._model.parameters.timing.period_of(rows.time_ms)
+        period[np.concatenate(lateness)] = _LATE
+        # Each period's rows side by side, each user's within them, and the late rows before all.
+        order = np.lexsort((rows.user, period))
+        rows, offset, period = rows.take(order), offset[order], period[order]
+
+        mentioner = rows.user[rows.mentions.owners]
+        is_news = ~self._model.knows_tie(mentioner, rows.mentions.values)
+        is_tagged = rows.town != NO_TOWN
+        tokens = {
+            Channel.SL_WORDS: rows.words,
+            Channel.MENTIONS: rows.mentions.keep(is_news & (rows.mentions.values != mentioner)),
+            Channel.GEOTAGS: Ragged(rows.town[is_tagged].astype(np.uint32), bounds_of(is_tagged)),
+        }
+        return Changes(
+            rows.user_id,
+            rows.user,
+            np.where(period == _LATE, Kind.LATE_POST, Kind.POST).astype(np.int8),
+            offset,
+            rows.time_ms,
+            {
+                channel: table.rows_of(self._unused(channel, tokens[channel], rows, period))
+                for channel, table in self._tables.items()
+            },
+            {channel: table.vectors for channel, table in self._tables.items()},
+        )
+
+    def end_period(self, number: int) -> Iterator[tuple[Ragged, Ragged]]:
+        """Forget a period, and give its users' words as `TokenSets.batches` does."""
+        words = self._sets[number][Channel.SL_WORDS]
+        del self._sets[number]
+        return words.batches()
+
+    def _unused(self, channel: Channel, tokens: Ragged, rows: Rows, period: Array) -> Ragged:
+        """Each row's tokens, less those that its author has already used in the period."""
+        is_new = np.ones(len(tokens.values), bool)
+        holders = np.flatnonzero((tokens.lengths > 0) & (period != _LATE))
+        periods, members = group_by(period[holders])
+        for i, number in enumerate(periods.tolist()):
+            own = holders[members[i]]
+            firsts = own[begins_run(rows.user[own])]
+            start, stop = own[0], own[-1] + 1
+            is_new[tokens.bounds[start] : tokens.bounds[stop]] = self._sets[number][channel].add(
+                rows.user[firsts],
+                rows.user_id.take(firsts),
+                tokens.slice(start, stop).join(firsts - start),
+            )
+        return tokens.keep(is_new)
