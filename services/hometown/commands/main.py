@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from hometown.commands import learning, serving, viewing
+from hometown.commands import demo, evaluate, events, fit, forget, infer, locate, map, publish, run
 from hometown.commands.console import say
 from hometown.errors import HometownError, InputError
 
@@ -20,18 +20,18 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for command in (
-    serving.demo,
-    learning.fit,
-    learning.infer,
-    learning.evaluate,
-    serving.run,
-    serving.publish,
-    viewing.locate,
-    viewing.events,
-    serving.forget,
+    demo.demo,
+    fit.fit,
+    infer.infer,
+    evaluate.evaluate,
+    run.run,
+    publish.publish,
+    locate.locate,
+    events.events,
+    forget.forget,
 ):
     app.command()(command)
-app.command("map")(viewing.draw_map)
+app.command("map")(map.draw_map)
 
 
 def main() -> None:

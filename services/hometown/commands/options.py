@@ -3,6 +3,7 @@
 import os
 import tomllib
 from dataclasses import fields
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -109,4 +110,18 @@ Edges = Annotated[Path | None, input_file("Who follows whom: follower,followee."
 Column = Annotated[
     list[str] | None,
     typer.Option(help="Name a column of the posts, as in text=body.", metavar="FIELD=COLUMN"),
+]
+
+
+class Preset(StrEnum):
+    DEFAULT = "default"
+    THESIS = "thesis"
+
+
+PresetOption = Annotated[Preset, typer.Option(help="`thesis` is the methods as published.")]
+Keywords = Annotated[Path | None, input_file("Seek events only in posts with these words.")]
+Vocabulary = Annotated[Path | None, input_file("Take local words only from this list.")]
+Changes = Annotated[
+    list[str] | None,
+    typer.Option("--set", help="Change a parameter: timing.window_s=300.", metavar="NAME=VALUE"),
 ]

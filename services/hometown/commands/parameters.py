@@ -1,34 +1,14 @@
-"""From the input options of `fit`, `infer` and `evaluate` to a reader and parameters."""
+"""From `--preset`, `--set` and the word lists to the parameters of a model."""
 
 import tomllib
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import msgspec
-import numpy as np
 
-from hometown.api.forgotten import forgotten_keys
-from hometown.api.sources import Reader
-from hometown.commands.console import Steps
 from hometown.commands.options import pairs
 from hometown.errors import InputError, SettingsError
 from hometown.model.parameters import DEFAULT, THESIS, Parameters
-
-
-def make_reader(
-    steps: Steps, column: list[str] | None, forgotten: Path | None, redis: str | None
-) -> Reader:
-    keys = forgotten_keys(forgotten)
-    if redis:
-        from hometown.adapters.redis_client import Redis
-        from hometown.adapters.redis_forgotten import ForgottenList
-
-        with closing(Redis(redis)) as connection:
-            listed = ForgottenList(connection)
-            listed.refresh()
-        keys = np.concatenate([keys, listed.keys])
-    return Reader(pairs(column, "--column") or None, keys, on_posts=steps.advance)
 
 
 def choose_parameters(

@@ -1,0 +1,72 @@
+"""`hometown evaluate`: measure accuracy on homes that are held back."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hometown.commands import options
+from hometown.commands.console import progress, say, say_skipped
+
+
+def evaluate(
+    posts: options.Posts = None,
+    labels: options.Labels = None,
+    edges: options.Edges = None,
+    column: options.Column = None,
+    folds: Annotated[int, typer.Option(help="Cross-validate over this many folds.", min=2)] = 10,
+    test_share: Annotated[
+        float | None, typer.Option(help="Hold this share out once, instead.", min=0.001, max=0.9)
+    ] = None,
+    truth: Annotated[Path | None, options.input_file("Score these homes, instead.")] = None,
+    unseen: Annotated[bool, typer.Option("--unseen", help="Hide test posts from fit.")] = False,
+    methods: options.Methods = options.ALL_METHODS,
+    min_confidence: options.MinConfidence = 0.0,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
+    report: Annotated[Path | None, options.input_file("Also write an HTML report.")] = None,
+    preset: options.PresetOption = options.Preset.DEFAULT,
+    keywords: options.Keywords = None,
+    vocabulary: options.Vocabulary = None,
+    changes: options.Changes = None,
+    forgotten: options.Forgotten = None,
+    redis: options.RedisForForgotten = None,
+    config: options.Config = None,
+) -> None:
+    """Measure accuracy and calibration on homes that are held back.
+
+    \b
+    hometown evaluate --posts archive.jsonl --report report.html
+    hometown evaluate --labels homes.csv --edges follows.csv --test-share 0.1 --json
+    """
+    import msgspec
+
+    from hometown.api.batch import checked_methods
+    from hometown.commands.parameters import choose_parameters
+    from hometown.commands.reader import make_reader
+    from hometown.commands.summaries import describe_evaluation, describe_labels
+    from hometown.evaluation import holdout
+    from hometown.reports.evaluation import evaluation_page
+
+    parameters = choose_parameters(preset, keywords, vocabulary, changes)
+    chosen_methods = checked_methods(methods.split(","))
+    with progress("Reading posts") as steps:
+        reader = make_reader(steps, column, forgotten, redis)
+        homes, rows = reader.training_set(labels, reader.posts(posts), parameters)
+        say(describe_labels(homes, rows))
+        result = holdout.evaluate(
+            homes.drop("source"),
+            rows,
+            (lambda: reader.edges(edges)) if edges else None,
+            parameters,
+            folds=folds,
+            truth=reader.labels(truth) if truth else None,
+            test_share=test_share,
+            unseen=unseen,
+            methods=chosen_methods,
+            min_confidence=min_confidence,
+            on_step=steps.begin,
+        )
+    say_skipped(reader.report)
+    print(msgspec.json.encode(result).decode() if as_json else describe_evaluation(result))
+    if report:
+        report.write_text(evaluation_page(result), "utf-8")

@@ -1,0 +1,59 @@
+"""`hometown run`: run the service."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from hometown.commands import options
+from hometown.commands.options import setting
+from hometown.settings import Settings
+
+
+class Role(StrEnum):
+    BUCKETER = "bucketer"
+    ELIM = "elim"
+    OLIM = "olim"
+
+
+def run(
+    context: typer.Context,
+    model: options.Model,
+    role: Annotated[Role | None, typer.Argument(help="One role; all three if left out.")] = None,
+    kafka: options.Kafka = Settings.kafka,
+    redis: options.Redis = Settings.redis,
+    topic: options.Topic = Settings.topic,
+    metrics: Annotated[str, setting("metrics", "Where to serve.", "HOST:PORT")] = Settings.metrics,
+    kafka_property: options.KafkaProperty = None,
+    registry: options.Registry = None,
+    bare_avro: options.BareAvro = False,
+    min_confidence: options.MinConfidence = 0.0,
+    group: options.Group = Settings.group,
+    shards: Annotated[
+        int | None,
+        setting("shards", "Shards of users, at a first start; 12 if unset.", min=1, max=4096),
+    ] = None,
+    lateness_s: Annotated[
+        float, setting("lateness-s", "How long a window waits for stragglers.", min=0)
+    ] = Settings.lateness_s,
+    idle_s: Annotated[
+        float, setting("idle-s", "After how long a quiet partition holds nothing back.", min=0.1)
+    ] = Settings.idle_s,
+    expire_days: Annotated[
+        float, setting("expire-days", "How long a record outlives its last write.", min=0.001)
+    ] = Settings.expire_days,
+    skip_lost: Annotated[
+        bool, setting("skip-lost", "Go on past messages that Kafka's retention has deleted.")
+    ] = False,
+    config: options.Config = None,
+) -> None:
+    """Run the service until SIGTERM or Ctrl-C.
+
+    \b
+    hometown run --model model
+    hometown run olim --model model --kafka broker:9092 --redis redis://cache:6379
+    """
+    from hometown.service import supervisor
+
+    roles = [each.value for each in Role if role in (each, None)]
+    raise typer.Exit(supervisor.run(roles, model, options.settings_of(context)))
