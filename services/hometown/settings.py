@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
-_URL_PASSWORD = re.compile(r"[^:]*://[^:]*:(.+)@|.*[?&]\w*password=([^&]+)")
+_URL_PASSWORDS = (re.compile(r"^[^:]*://[^:]*:(.+)@"), re.compile(r"[?&]\w*password=([^&]+)"))
 _URL_SECRETS = re.compile(r"(?<=://).*@|\?.*")
 _SECRET_PROPERTY = re.compile(r"password|secret|key\.pem|passphrase|jaas|oauthbearer\.config")
 
@@ -41,8 +41,8 @@ class Settings:
         """The text without any secret of these settings, whichever library wrote it."""
         secrets = [v for name, v in self.kafka_properties.items() if _SECRET_PROPERTY.search(name)]
         for url in (self.redis, self.registry or ""):
-            if found := _URL_PASSWORD.match(url):
-                secrets += [found[1] or found[2], unquote(found[1] or found[2])]
+            found = [each for pattern in _URL_PASSWORDS for each in pattern.findall(url)]
+            secrets += [*found, *map(unquote, found)]
         for secret in filter(None, secrets):
             text = text.replace(secret, "***")
         return text

@@ -1,24 +1,22 @@
-"""Connecting to Redis, standalone or cluster, and saying what is wrong when that fails."""
+"""Connecting to Redis, whichever way it is set up, and saying what is wrong when that fails."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from typing import Any
 
-import hiredis
-import redis
 from redis import exceptions
-from redis.backoff import NoBackoff
 from redis.crc import key_slot
-from redis.retry import Retry
+from redis.sentinel import MasterNotFoundError
 
+from hometown.adapters.redis_url import client_of, cluster_client_of
 from hometown.errors import SettingsError, UnreachableError
 from hometown.settings import public_url
 
 REQUIRED_ACL = (
     "~hometown:* ~{hometown:events}:* +@read +@write +@connection +eval +info +cluster|slots"
 )
-_TIMEOUT_S = 10
+_OLDEST_VERSION = 7
 _KEYS_PER_SCRIPT = 500
 
 
@@ -26,38 +24,20 @@ class RedisFullError(UnreachableError):
     """Redis is at its memory limit and refuses writes."""
 
 
-class _Packer:
-    """redis-py checks each argument in Python, which costs more than Redis takes to store it."""
-
-    @staticmethod
-    def pack(command: str, *arguments: Any) -> list[bytes]:
-        words: Any = (*command.split(), *arguments)
-        return [hiredis.pack_command(words)]
-
-
 class Redis:
     """A connection whose failures are hometown's errors. Callers decide whether to try again."""
 
     def __init__(self, url: str) -> None:
         self.address = public_url(url)
-        options: dict[str, Any] = {
-            "socket_timeout": _TIMEOUT_S,
-            "socket_connect_timeout": _TIMEOUT_S,
-            "retry": Retry(NoBackoff(), 0),
-            "protocol": 2,
-        }
-        try:
-            self._client: Any = redis.Redis.from_url(url, command_packer=_Packer, **options)
-        except (ValueError, TypeError):
-            raise SettingsError(
-                "The Redis URL should look like redis://user:password@host:6379, or rediss:// for "
-                "TLS. Percent-encode any / ? # or @ in the password."
-            ) from None
+        self.is_cluster = False
+        self._client = client_of(url)
         with self.calling() as client:
-            self.is_cluster = bool(client.info("cluster")["cluster_enabled"])
-            if self.is_cluster:
+            # Hosted services leave fields out of INFO, and Valkey renames some.
+            info = client.info()
+            self._check_server(info)
+            if info.get("cluster_enabled"):
                 client.close()
-                self._client = redis.RedisCluster.from_url(url, **options)
+                self._client, self.is_cluster = cluster_client_of(url), True
 
     @contextmanager
     def calling(self) -> Iterator[Any]:
@@ -75,6 +55,17 @@ class Redis:
         except exceptions.OutOfMemoryError:
             raise RedisFullError(
                 f"Redis at {self.address} is out of memory. Raise its maxmemory."
+            ) from None
+        except MasterNotFoundError:
+            raise UnreachableError(
+                f"No sentinel at {self.address} names a primary. Unless a failover is under way, "
+                "check the addresses, the name after them and sentinel_password."
+            ) from None
+        except (exceptions.ReadOnlyError, exceptions.MasterDownError):
+            self._drop_connections()
+            raise UnreachableError(
+                f"Redis at {self.address} is a replica. Unless a failover is under way, "
+                "give the primary's address."
             ) from None
         except (exceptions.ConnectionError, exceptions.TimeoutError) as error:
             raise UnreachableError(
@@ -121,3 +112,21 @@ class Redis:
 
     def close(self) -> None:
         self._client.close()
+
+    def _check_server(self, info: dict[str, Any]) -> None:
+        if "sentinel_masters" in info:
+            name = info.get("master0", {}).get("name", "NAME")
+            url = self.address.replace("://", "+sentinel://").rstrip("/")
+            raise SettingsError(f"Redis at {self.address} is a sentinel. Write it as {url}/{name}")
+        version = str(info.get("redis_version", _OLDEST_VERSION))
+        if int(version.partition(".")[0]) < _OLDEST_VERSION:
+            raise SettingsError(
+                f"Redis at {self.address} is version {version}. "
+                f"hometown needs Redis {_OLDEST_VERSION} or later, or Valkey."
+            )
+
+    def _drop_connections(self) -> None:
+        """A demoted primary keeps its clients. Only a new connection finds its successor."""
+        if not self.is_cluster:  # A cluster redirects them.
+            self._client.connection_pool.update_active_connections_for_reconnect()
+            self._client.connection_pool.disconnect(inuse_connections=False)

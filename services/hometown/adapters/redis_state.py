@@ -53,9 +53,11 @@ class ServiceState:
 
     def check_never_evicts(self) -> None:
         for memory in self._redis.primaries("memory"):
-            if memory["maxmemory"] and memory["maxmemory_policy"] != "noeviction":
+            policy = memory.get("maxmemory_policy", "noeviction")
+            # A hosted service that does not report its limit still has one.
+            if memory.get("maxmemory") != 0 and policy != "noeviction":
                 raise StateError(
-                    f"Redis at {self._redis.address} evicts keys ({memory['maxmemory_policy']}), "
+                    f"Redis at {self._redis.address} evicts keys ({policy}), "
                     "which would lose users' evidence unseen. Set maxmemory-policy noeviction."
                 )
 

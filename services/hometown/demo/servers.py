@@ -38,12 +38,19 @@ class EmbeddedBroker:
 class PrivateRedis:
     """A `redis-server` that keeps its files in a folder. `arguments` go to the server."""
 
-    def __init__(self, folder: Path, *arguments: str) -> None:
+    def __init__(self, folder: Path, *arguments: str, config: Path | None = None) -> None:
         self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}"
         self._log = folder / "redis.log"
         where = ["--bind", "127.0.0.1", "--port", str(self.port), "--dir", str(folder)]
-        self._command = [_find_redis(), *where, "--save", "", *arguments]
+        self._command = [
+            _find_redis(),
+            *([str(config)] if config else []),
+            *where,
+            "--save",
+            "",
+            *arguments,
+        ]
 
     def __enter__(self) -> Self:
         self.start()
