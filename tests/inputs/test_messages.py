@@ -45,6 +45,10 @@ ROWS = st.builds(
     point=st.just((None, None)) | st.tuples(st.floats(0.001, 90), st.floats(-180, 180)),
     profile_location=st.none() | IDS,
     is_repost=st.booleans(),
+    profile_bio=st.none() | IDS,
+    lang=st.none() | st.just("pt"),
+    username=st.none() | st.just("Ann"),
+    is_bot=st.none() | st.booleans(),
     mentions=st.none() | st.lists(IDS, max_size=3),
 )
 
@@ -59,7 +63,9 @@ def test_encoding_loses_nothing(rows):
 
 
 def test_the_single_object_encoding_never_changes():
-    assert AS_AVRO[:10].hex() == "c30199d345d34ec35fd1"
+    first_release = bytes.fromhex("c30199d345d34ec35fd1") + AS_AVRO[10:-4]
+    decoded = MessageDecoder(bare_avro=True).decode([first_release, first_release[10:]])
+    assert decoded.posts.to_dicts() == [row()] * 2
     record = fastavro.schemaless_reader(io.BytesIO(AS_AVRO[10:]), json.loads(OUR_SCHEMA))
     assert record["timestamp"] == datetime.fromisoformat(WHEN)
 
@@ -123,7 +129,7 @@ def test_messages_from_confluents_serializer_are_read(options):
 @pytest.mark.parametrize(
     ("fields", "values", "expected"),
     [
-        ({"lang": ["string", "null"], "likes": "int"}, {"lang": "en", "likes": 3}, {}),
+        ({"lang": ["string", "null"], "likes": "int"}, {"lang": "en", "likes": 3}, {"lang": "en"}),
         ({"tags": {"type": "map", "values": "long"}}, {"tags": {"a": 1}}, {}),
         ({"user_id": "long", "timestamp": "string"}, post(user_id=7), {"user_id": "7"}),
         (
@@ -145,7 +151,7 @@ def test_other_writers_schemas_are_read(fields, values, expected):
 
 
 def test_a_list_may_come_in_several_blocks_that_state_their_size():
-    value = AS_AVRO[:-1] + b"\x02" + b"\x01\x04\x02a" + b"\x04\x02b\x02c" + b"\0"
+    value = AS_AVRO[:-5] + b"\x02" + b"\x01\x04\x02a" + b"\x04\x02b\x02c" + b"\0" * 5
     assert MessageDecoder().decode([value]).posts["mentions"].to_list() == [["a", "b", "c"]]
 
 

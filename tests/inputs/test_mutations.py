@@ -138,7 +138,7 @@ def test_the_compiled_reader_agrees_with_fastavro():
         b'{"user_id":' + b"9" * 200_000 + b',"timestamp":1,"text":""}',
         samples.as_json(samples.post(timestamp="1 " * 100_000))[0],
         samples.as_json(samples.status(id="", created_at="", content="<br " * 60_000))[0],
-        encode_posts(frame(row()), "avro")[0][:-1] + b"\x02" + b"\xfe" * 8 + b"\x7f",
+        encode_posts(frame(row()), "avro")[0][:-5] + b"\x02" + b"\xfe" * 8 + b"\x7f",
         framed(1, b"\x02u\x02\x00\x02\x00" + b"\xfe" * 8 + b"\x7f"),
         framed(1, b"\xfe" * 8 + b"\x7f"),
     ],

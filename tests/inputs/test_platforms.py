@@ -8,7 +8,6 @@ from hometown.inputs.posts import ReadReport
 from tests.inputs.samples import (
     AUSTIN_BOX,
     BIG_ID,
-    WHEN,
     WHEN_MS,
     as_json,
     decode,
@@ -26,7 +25,9 @@ from tests.inputs.samples import (
 ANN = {"user_id": BIG_ID, "profile_location": "Austin, TX"}
 TWEET = row(**ANN, id="1500000000000000001", text="hi @Bob", mentions=["22"])
 IN_AUSTIN = {"latitude": 30.25, "longitude": -97.75}
-TWEET_V2 = row(**ANN, **IN_AUSTIN, id="15", text="hi @Bob @Cy @Di", mentions=["22", "33", "Di"])
+TWEET_V2 = row(
+    **ANN, username="ann", **IN_AUSTIN, id="15", text="hi @Bob @Cy @Di", mentions=["22", "33", "Di"]
+)
 SKEET = row(user_id="did:plc:a", id="3k", mentions=[])
 TOOT = row(
     user_id="7",
@@ -34,6 +35,7 @@ TOOT = row(
     text="fish & chips\nat #Leeds\nok",
     profile_location="Leeds",
     mentions=["8"],
+    username="ann",
 )
 LONG = {"full_text": "all of it", "entities": {"user_mentions": []}}
 MENTION = {"features": [{"$type": "app.bsky.richtext.facet#mention", "did": "did:plc:b"}]}
@@ -91,20 +93,14 @@ POSTS = {
 NOTICES = [
     ({"delete": {"status": {"id_str": "1", "user_id_str": "3"}}}, "post_deleted"),
     ({"limit": {"track": 12}}, "limit_notice"),
-    ({"scrub_geo": {"user_id_str": "3"}}, "other_notice"),
     ({"data": {"delete": {"tweet": {"id": "1", "author_id": "3"}}}}, "post_deleted"),
-    ({"data": {"user_suspend": {"user": {"id": "3"}}}}, "other_notice"),
     ({"meta": {"result_count": 0}}, "other_notice"),
     (jetstream(operation="delete"), "post_deleted"),
     (jetstream("app.bsky.feed.like", subject=THEIR_POST), "other_notice"),
-    (jetstream_account("deactivated"), "other_notice"),
+    (jetstream_account("throttled"), "other_notice"),
     ({"event": "delete", "payload": "103"}, "post_deleted"),
     (status(visibility="direct"), "not_public"),
-]
-DELETIONS = [
-    ({"user_delete": {"id": 3, "timestamp_ms": "1"}}, "3"),
-    ({"data": {"user_delete": {"user": {"id": "3"}, "event_at": WHEN}}}, "3"),
-    (jetstream_account("deleted"), "did:plc:a"),
+    (status(visibility="unlisted"), "not_public"),
 ]
 
 
@@ -123,15 +119,8 @@ def test_a_payload_gives_the_same_row_from_the_topic_and_a_file(tmp_path, payloa
 @pytest.mark.parametrize(("payload", "reason"), NOTICES)
 def test_notices_are_skipped_and_counted(tmp_path, payload, reason):
     decoded = decode(payload)
-    assert (decoded.skipped, decoded.deleted_users) == ({reason: 1}, [])
+    assert (decoded.skipped, decoded.notices) == ({reason: 1}, [])
     assert from_a_file(tmp_path, payload) == ([], ReadReport(decoded.skipped))
-
-
-@pytest.mark.parametrize(("payload", "user_id"), DELETIONS)
-def test_an_account_deletion_names_the_user(tmp_path, payload, user_id):
-    decoded = decode(payload)
-    assert (decoded.skipped, decoded.deleted_users) == ({"account_deleted": 1}, [user_id])
-    assert from_a_file(tmp_path, payload)[1].deleted_users == {user_id}
 
 
 @pytest.mark.parametrize(

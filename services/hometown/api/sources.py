@@ -10,6 +10,7 @@ import polars as pl
 
 from hometown.api.forgotten import forgotten_keys
 from hometown.arrays import Array, Ragged
+from hometown.core.notices import Restriction
 from hometown.core.row_buffer import RowBuffer
 from hometown.core.rows import Rows, past_limits, tokenise
 from hometown.errors import InputError
@@ -37,7 +38,8 @@ class Reader:
 
     def forgotten(self) -> Array:
         """The listed users, and those whose deletion notices have been read so far."""
-        deleted = pl.Series(list(self.report.deleted_users), dtype=pl.String)
+        ids = [n.user_id for n in self.report.notices if n.restriction == Restriction.FORGOTTEN]
+        deleted = pl.Series(ids, dtype=pl.String)
         return np.concatenate([self.listed_forgotten, user_keys(deleted)])
 
     def posts(self, table: Table | None) -> Iterator[pl.DataFrame]:

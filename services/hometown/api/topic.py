@@ -19,5 +19,5 @@ def topic_posts(settings: Settings, report: ReadReport) -> Iterator[pl.DataFrame
         decoded = decoder.decode(list(map(Message.value, messages)), partial(headers_at, messages))
         report.skipped.update(decoded.skipped)
         report.skipped.update(reason for _, reason, _ in decoded.dead)
-        report.deleted_users.update(decoded.deleted_users)
+        report.notices += decoded.notices
         yield decoded.posts

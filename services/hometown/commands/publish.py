@@ -46,6 +46,6 @@ def publish(
     with progress("Publishing") as steps:
         batches = publishing.sorted_by_time(reader.posts(file))
         count = publishing.publish(outlet, topic, batches, encoding, steps.advance)
-        publishing.publish_deletions(outlet, topic, reader.report.deleted_users)
+        publishing.publish_notices(outlet, topic, reader.report.notices)
     say_skipped(reader.report)
     print(f"Published {count:,} posts to {topic}.")

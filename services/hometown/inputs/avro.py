@@ -14,6 +14,7 @@ from hometown.inputs.faults import UnreadableError
 from hometown.inputs.flat_avro import FlatSchema
 
 SINGLE_OBJECT_MARKER = b"\xc3\x01"
+FIRST_RELEASE_FIELDS = 9
 _LARGEST_WITH_DECIMALS = 16 * 1024
 """The time to read a decimal grows with the square of its length."""
 
@@ -51,14 +52,16 @@ class WriterSchema:
 
 
 @cache
-def post_schema() -> WriterSchema:
-    return WriterSchema.parse((files("hometown") / "schemas" / "post.avsc").read_text("utf-8"))
+def post_schema(field_count: int | None = None) -> WriterSchema:
+    """Ours. Fields are only ever added at the end, so each earlier release has the first few."""
+    schema = json.loads((files("hometown") / "schemas" / "post.avsc").read_text("utf-8"))
+    return WriterSchema.parse(json.dumps(schema | {"fields": schema["fields"][:field_count]}))
 
 
 @cache
-def single_object_prefix() -> bytes:
+def single_object_prefix(field_count: int | None = None) -> bytes:
     """The marker, then the little-endian CRC-64 fingerprint of our schema."""
-    canonical = to_parsing_canonical_form(post_schema().parsed)
+    canonical = to_parsing_canonical_form(post_schema(field_count).parsed)
     return SINGLE_OBJECT_MARKER + bytes.fromhex(fingerprint(canonical, "CRC-64-AVRO"))
 
 

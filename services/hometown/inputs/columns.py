@@ -78,6 +78,10 @@ POSTS = Layout(
         "profile_location": "user_location author_location",
         "is_repost": "is_retweet",
         "mentions": "",
+        "profile_bio": "bio user_description",
+        "lang": "language",
+        "username": "",
+        "is_bot": "",
     },
 )
 LABELS = Layout({"user_id": f"{_USER} id node", "latitude": _LATITUDE, "longitude": _LONGITUDE})

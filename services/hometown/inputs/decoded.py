@@ -9,6 +9,7 @@ import polars as pl
 
 from hometown.arrays import Array
 from hometown.core import limits
+from hometown.core.notices import AccountNotice
 from hometown.core.posts import POST_SCHEMA
 from hometown.inputs.columns import POSTS
 from hometown.inputs.faults import Fault, RowFaults
@@ -16,6 +17,7 @@ from hometown.inputs.times import parse_times
 from hometown.inputs.values import (
     as_text,
     null_if_empty,
+    only,
     parse_coordinates,
     parse_flags,
     parse_ids,
@@ -36,7 +38,8 @@ class Decoded:
     """Where each post stood, ascending."""
     skipped: Counter[str] = field(default_factory=Counter)
     dead: list[Fault] = field(default_factory=list)
-    deleted_users: list[str] = field(default_factory=list)
+    notices: list[AccountNotice] = field(default_factory=list)
+    """What platforms have said of accounts, in order of reading."""
 
     @staticmethod
     def merge(parts: Sequence["Decoded"]) -> "Decoded":
@@ -51,7 +54,7 @@ class Decoded:
             positions,
             sum((part.skipped for part in parts), Counter()),
             sorted(fault for part in parts for fault in part.dead),
-            [user for part in parts for user in part.deleted_users],
+            [notice for part in parts for notice in part.notices],
         )
 
 
@@ -76,6 +79,10 @@ def check_posts(fields: pl.DataFrame, positions: Array) -> Decoded:
         null_if_empty(as_text(columns["profile_location"])),
         parse_flags(columns["is_repost"], faults),
         parse_mentions(columns["mentions"]),
+        null_if_empty(as_text(columns["profile_bio"])),
+        as_text(columns["lang"]).str.to_lowercase().str.extract(r"^([a-z]{2,3})(?:[-_]|$)"),
+        null_if_empty(as_text(columns["username"])),
+        only(parse_flags(columns["is_bot"], faults), columns["is_bot"].is_not_null()),
     ]
     table = pl.DataFrame(dict(zip(POST_SCHEMA, posts, strict=True)))
     return Decoded(faults.keep_sound(table), positions[faults.sound], dead=faults.found)

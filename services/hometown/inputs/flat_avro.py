@@ -35,6 +35,10 @@ _USUAL_KINDS = {
     "profile_location": (_STRING,),
     "is_repost": (_BOOLEAN,),
     "mentions": (_STRINGS,),
+    "profile_bio": (_STRING,),
+    "lang": (_STRING,),
+    "username": (_STRING,),
+    "is_bot": (_BOOLEAN,),
 }
 
 

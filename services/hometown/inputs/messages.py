@@ -13,7 +13,9 @@ import polars as pl
 
 from hometown.arrays import Array, Ragged
 from hometown.core import limits
+from hometown.core.notices import AccountNotice
 from hometown.inputs.avro import (
+    FIRST_RELEASE_FIELDS,
     SINGLE_OBJECT_MARKER,
     WriterSchema,
     post_schema,
@@ -24,7 +26,7 @@ from hometown.inputs.faults import UnreadableError
 from hometown.inputs.post import Post
 from hometown.inputs.records import RecordReader
 
-__all__ = ["Decoded", "MessageDecoder", "encode_posts"]
+__all__ = ["Decoded", "MessageDecoder", "encode_notice", "encode_posts"]
 
 SchemaId = int | uuid.UUID
 MessageHeaders = Sequence[tuple[str, bytes | str | None]] | None
@@ -49,7 +51,9 @@ class MessageDecoder:
     ) -> None:
         self._fetch_schema = fetch_schema
         self._bare_avro = bare_avro
-        self._schemas = {single_object_prefix(): post_schema()}
+        self._schemas = {
+            single_object_prefix(n): post_schema(n) for n in (None, FIRST_RELEASE_FIELDS)
+        }
         self._records = RecordReader(one_post_each=True)
 
     def decode(
@@ -99,10 +103,14 @@ class MessageDecoder:
         if value[0] == 0:
             return value[:_ID_PREFIX_BYTES], _ID_PREFIX_BYTES
         if value.startswith(SINGLE_OBJECT_MARKER):
-            return value[: len(single_object_prefix())], 0
+            return value[: len(single_object_prefix())], len(single_object_prefix())
         # A bare record begins with the length of an id, and no length is written as a brace.
         if self._bare_avro and not value.startswith(b"{"):
-            return single_object_prefix(), 0
+            try:
+                post_schema(FIRST_RELEASE_FIELDS).read(value)
+            except UnreadableError:
+                return single_object_prefix(), 0
+            return single_object_prefix(FIRST_RELEASE_FIELDS), 0
         return None
 
     def _schema(self, marker: bytes) -> WriterSchema:
@@ -147,6 +155,11 @@ def encode_posts(frame: pl.DataFrame, format: Literal["json", "avro"]) -> list[b
         fastavro.schemaless_writer(stream, post_schema().parsed, record)
         values.append(single_object_prefix() + stream.getvalue())
     return values
+
+
+def encode_notice(notice: AccountNotice) -> bytes:
+    """A message value that `MessageDecoder` reads back as this notice."""
+    return msgspec.json.encode({"account_notice": notice._asdict()})
 
 
 def _pick(values: Sequence[bytes | None], indices: list[int]) -> tuple[list[bytes], Array]:

@@ -33,7 +33,7 @@ def read_posts(
             tally.add(where, len(decoded.posts) + decoded.skipped.total(), decoded.dead)
             # `+=` would walk the counter while the tokenising thread may be adding to it.
             tally.report.skipped.update(+decoded.skipped)
-            tally.report.deleted_users.update(decoded.deleted_users)
+            tally.report.notices += decoded.notices
             if pending_rows and pending_rows + len(decoded.posts) > BATCH_ROWS:
                 yield pl.concat(pending, rechunk=True)
                 pending, pending_rows = [], 0

@@ -12,11 +12,12 @@ import numpy as np
 import polars as pl
 
 from hometown.arrays import Array
+from hometown.core.notices import AccountNotice
 from hometown.inputs.columns import POSTS, Layout
 from hometown.inputs.decoded import Decoded, check_posts
 from hometown.inputs.faults import UnreadableError
 from hometown.inputs.platforms import read_platform
-from hometown.inputs.post import OTHER_NOTICE, Items, Post
+from hometown.inputs.post import OTHER_NOTICE, Items, Post, with_parsed_times
 from hometown.inputs.values import column_of, lists_of
 
 _MOST_EXTRA_KEYS = 64
@@ -66,9 +67,12 @@ class RecordReader:
                 if isinstance(item, Post):
                     posts.append(item)
                     post_positions.append(position)
+                elif isinstance(item, AccountNotice):
+                    rest.notices.append(item)
                 else:
                     rest.skipped[item.reason] += 1
-                    rest.deleted_users += [item.deleted_user] if item.deleted_user else []
+                    rest.notices += [item.account] if item.account else []
+        rest.notices = with_parsed_times(rest.notices)
         return Decoded.merge([rest, _check(posts, np.array(post_positions, np.int64))])
 
     def _items(self, value: Any) -> Items:
@@ -77,7 +81,7 @@ class RecordReader:
             items = [item for record in records for item in self._interpret(record)]
         except (ValueError, TypeError, OverflowError, RecursionError) as error:
             raise UnreadableError("bad_field", error) from error
-        if self._one_post_each and len(items) > 1:
+        if self._one_post_each and sum(not isinstance(i, AccountNotice) for i in items) > 1:
             raise UnreadableError("many_posts", "a message holds one post; publish splits pages")
         return items or [OTHER_NOTICE]
 
@@ -177,6 +181,10 @@ def _check(posts: Sequence[Post], positions: Array) -> Decoded:
         "longitude": column_of([post.longitude for post in posts], float),
         "profile_location": column_of([post.profile_location for post in posts]),
         "is_repost": column_of([post.is_repost for post in posts], bool),
+        "profile_bio": column_of([post.profile_bio for post in posts]),
+        "lang": column_of([post.lang for post in posts]),
+        "username": column_of([post.username for post in posts]),
+        "is_bot": column_of([post.is_bot for post in posts], bool),
     }
     mentions = [post.mentions for post in posts]
     if mentions.count(None) < len(mentions):

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from hometown.core.notices import AccountNotice
 from hometown.errors import InputError
 from hometown.inputs.faults import Fault
 
@@ -20,8 +21,8 @@ class ReadReport:
     """Rows left out, by reason."""
     examples: dict[str, str] = field(default_factory=dict)
     """For each reason that is a fault, the file, line and cause of its first case."""
-    deleted_users: set[str] = field(default_factory=set)
-    """Users whose accounts a platform has reported as deleted."""
+    notices: list[AccountNotice] = field(default_factory=list)
+    """What platforms have said of accounts, in order of reading."""
 
     def count(self, reason: str, rows: int) -> None:
         if rows:

@@ -1,6 +1,5 @@
 """Sending an archive to the posts topic."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -12,7 +11,8 @@ import polars as pl
 
 from hometown.adapters.kafka_client import Cluster
 from hometown.adapters.kafka_outlet import Outlet
-from hometown.inputs.messages import encode_posts
+from hometown.core.notices import AccountNotice
+from hometown.inputs.messages import encode_notice, encode_posts
 from hometown.settings import Settings
 
 _BATCH_POSTS = 200_000
@@ -43,10 +43,10 @@ def publish(
     return count
 
 
-def publish_deletions(outlet: Outlet, topic: str, user_ids: Iterable[str]) -> None:
-    """Pass on an archive's account-deletion notices, so that the service forgets those users."""
-    for user_id in user_ids:
-        outlet.send(topic, json.dumps({"user_delete": {"id_str": user_id}}).encode(), key=user_id)
+def publish_notices(outlet: Outlet, topic: str, notices: Iterable[AccountNotice]) -> None:
+    """Pass on what an archive says of accounts, so that the service acts on it."""
+    for notice in notices:
+        outlet.send(topic, encode_notice(notice), key=notice.user_id)
     outlet.flush()
 
 

@@ -137,7 +137,7 @@ class World:
         is_repost = pl.Series(social < _REPOST_SHARE)
         is_tagged = pl.Series(random.random(count) < _GEOTAG_SHARE)
         profiles = self.towns["place"] + ", " + self.towns["state"]
-        return self._points_in(town, random).select(
+        posts = self._points_in(town, random).select(
             user_id=self._ids.gather(author),
             time_ms=pl.Series(time_ms),
             text=_joined(
@@ -153,8 +153,8 @@ class World:
                 profiles.gather(self._people.town[author])
             ),
             is_repost=is_repost,
-            mentions=pl.lit(None, POST_SCHEMA["mentions"]),
         )
+        return posts.match_to_schema(POST_SCHEMA, missing_columns="insert")
 
     def _points_in(self, town: Array, random: np.random.Generator) -> pl.DataFrame:
         centres = self.towns.select("latitude", "longitude")

@@ -4,16 +4,29 @@ from typing import Any
 
 from msgspec import Struct, convert
 
+from hometown.core.notices import Restriction
 from hometown.inputs.platforms.places import LARGER_THAN_TOWNS, NOWHERE, Point, box_centre
-from hometown.inputs.post import OTHER_NOTICE, POST_DELETED, Items, Notice, Post, account_deleted
+from hometown.inputs.post import (
+    OTHER_NOTICE,
+    POST_DELETED,
+    Items,
+    Notice,
+    Post,
+    account_notice,
+    screened,
+)
 
 _NOTICES = {"delete": POST_DELETED, "limit": Notice("limit_notice")} | dict.fromkeys(
-    (
-        *("scrub_geo", "status_withheld", "user_withheld", "disconnect", "warning"),
-        *("user_undelete", "user_protect", "user_unprotect", "user_suspend", "user_unsuspend"),
-    ),
-    OTHER_NOTICE,
+    ("status_withheld", "user_withheld", "disconnect", "warning", "user_undelete"), OTHER_NOTICE
 )
+ACCOUNT_EVENTS = {
+    "user_delete": (Restriction.FORGOTTEN, True),
+    "user_protect": (Restriction.PROTECTED, True),
+    "user_unprotect": (Restriction.PROTECTED, False),
+    "user_suspend": (Restriction.SUSPENDED, True),
+    "user_unsuspend": (Restriction.SUSPENDED, False),
+    "scrub_geo": (Restriction.GEOTAGS_SCRUBBED, True),
+}
 
 
 class _Account(Struct):
@@ -21,6 +34,8 @@ class _Account(Struct):
     id_str: str | None = None
     screen_name: str | None = None
     location: str | None = None
+    description: str | None = None
+    protected: bool | None = None
 
     @property
     def user_id(self) -> str:
@@ -61,18 +76,27 @@ class _Tweet(_Content):
     geo: _Point | None = None
     place: _Place | None = None
     retweeted_status: Any = None
+    lang: str | None = None
 
 
 def read(record: dict[str, Any]) -> Items | None:
     if isinstance(record.get("user"), dict) and "created_at" in record:
-        return [_post(convert(record, _Tweet))]
+        return _items(convert(record, _Tweet))
     if "statuses" in record:
-        return [_post(tweet) for tweet in convert(record["statuses"], list[_Tweet])]
-    if isinstance(record.get("user_delete"), dict):
-        return [account_deleted(convert(record["user_delete"], _Account).user_id)]
+        return [i for tweet in convert(record["statuses"], list[_Tweet]) for i in _items(tweet)]
+    for kind in record.keys() & ACCOUNT_EVENTS:
+        if isinstance(event := record[kind], dict):
+            user_id = (
+                event.get("user_id_str") or event.get("user_id") or convert(event, _Account).user_id
+            )
+            return [account_notice(user_id, *ACCOUNT_EVENTS[kind], event.get("timestamp_ms"))]
     if len(record) <= 2 and (kinds := record.keys() & _NOTICES):
         return [_NOTICES[min(kinds)]]
     return None
+
+
+def _items(tweet: _Tweet) -> Items:
+    return screened(_post(tweet), {Restriction.PROTECTED: tweet.user.protected})
 
 
 def _post(tweet: _Tweet) -> Post:
@@ -89,6 +113,9 @@ def _post(tweet: _Tweet) -> Post:
         tweet.user.location,
         tweet.retweeted_status is not None,
         None if mentioned is None else [account.user_id for account in mentioned],
+        tweet.user.description,
+        tweet.lang,
+        tweet.user.screen_name,
     )
 
 

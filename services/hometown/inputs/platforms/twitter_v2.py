@@ -4,8 +4,10 @@ from typing import Any
 
 from msgspec import Struct, convert, field
 
+from hometown.core.notices import Restriction
 from hometown.inputs.platforms.places import LARGER_THAN_TOWNS, NOWHERE, Point, box_centre
-from hometown.inputs.post import OTHER_NOTICE, POST_DELETED, Items, Post, account_deleted
+from hometown.inputs.platforms.twitter import ACCOUNT_EVENTS
+from hometown.inputs.post import OTHER_NOTICE, POST_DELETED, Items, Post, account_notice, screened
 
 _TWEET_KEYS = {"edit_history_tweet_ids", "entities", "geo", "referenced_tweets", "author"}
 
@@ -14,6 +16,8 @@ class _User(Struct):
     id: str | int | None = None
     username: str = ""
     location: str | None = None
+    description: str | None = None
+    protected: bool | None = None
 
 
 class _Entities(Struct):
@@ -49,6 +53,7 @@ class _Tweet(_Content):
     note_tweet: _Content | None = None
     geo: _Geo | None = None
     referenced_tweets: list[_Reference] | None = None
+    lang: str | None = None
     author: _User | None = None
     """Put there by tools that flatten pages, which also copy the place into `geo`."""
 
@@ -65,6 +70,7 @@ class _Page(Struct):
 
 class _UserEvent(Struct):
     user: _User
+    event_at: str | None = None
 
 
 def read(record: dict[str, Any]) -> Items | None:
@@ -72,8 +78,9 @@ def read(record: dict[str, Any]) -> Items | None:
     if "author_id" in record and not _TWEET_KEYS.isdisjoint(record):
         return _posts(_Page(convert(record, _Tweet)))
     if isinstance(data, dict) and len(data) == 1:
-        if "user_delete" in data:
-            return [account_deleted(convert(data["user_delete"], _UserEvent).user.id or "")]
+        for kind in data.keys() & ACCOUNT_EVENTS:
+            event = convert(data[kind], _UserEvent)
+            return [account_notice(event.user.id or "", *ACCOUNT_EVENTS[kind], event.event_at)]
         if isinstance(next(iter(data.values())), dict):
             return [POST_DELETED if "delete" in data else OTHER_NOTICE]
     if isinstance(data, dict | list):
@@ -94,7 +101,7 @@ def _posts(page: _Page) -> Items:
         mentioned = content.entities.mentions if content.entities else []
         mentions = [u.id or ids.get(u.username.lower()) or u.username for u in mentioned]
         latitude, longitude = _geotag(tweet.geo, places) if tweet.geo else NOWHERE
-        posts.append(
+        posts += screened(
             Post(
                 tweet.author_id,
                 tweet.created_at,
@@ -105,7 +112,11 @@ def _posts(page: _Page) -> Items:
                 author.location if author else None,
                 any(other.type == "retweeted" for other in tweet.referenced_tweets or ()),
                 mentions if content.entities else None,
-            )
+                author.description if author else None,
+                tweet.lang,
+                author.username if author else None,
+            ),
+            {Restriction.PROTECTED: author.protected if author else None},
         )
     return posts
 

@@ -11,6 +11,7 @@ from hometown.adapters.kafka_inlet import headers_at
 from hometown.adapters.redis_forgotten import ForgottenList
 from hometown.adapters.registry import decoder_for
 from hometown.arrays import Array
+from hometown.core.notices import Restriction
 from hometown.core.rows import Rows, past_limits, tokenise
 from hometown.inputs.messages import Decoded
 from hometown.runtime import metrics
@@ -118,6 +119,6 @@ class BucketerStage(Stage):
         return rows.where(wanted), decoded.positions[wanted]
 
     def _update_forgotten(self, decoded: Decoded) -> None:
-        if decoded.deleted_users:
-            self._forgotten.forget([user_id.encode() for user_id in decoded.deleted_users])
+        if deleted := [n for n in decoded.notices if n.restriction == Restriction.FORGOTTEN]:
+            self._forgotten.forget([notice.user_id.encode() for notice in deleted])
         self._forgotten.refresh()
