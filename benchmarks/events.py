@@ -18,7 +18,7 @@ from hometown.core.rows import Rows, tokenise
 from hometown.fitting.fit import fit_model
 from hometown.geo.gazetteer import world
 from hometown.methods.elim import THESIS_EVENTS, WindowTooLargeError
-from hometown.methods.elim.topics import dbscan
+from hometown.methods.elim.thesis import dbscan
 from hometown.model.parameters import THESIS
 from hometown.synthetic.world import START_MS, World
 

@@ -53,7 +53,7 @@ def rows_of(posts):
     return tokenise(pl.DataFrame(records, schema=POST_SCHEMA), GAZETTEER)
 
 
-def detect(posts, usual, settings):
+def detect(posts, baseline, settings):
     region = np.array([NAMES.index(p.town) if p.town else -1 for p in posts], np.int32)
     return detect_events(
         rows_of(posts),
@@ -62,10 +62,10 @@ def detect(posts, usual, settings):
         region_points=GAZETTEER.points,
         prior=EVEN_PRIOR,
         gazetteer=GAZETTEER,
-        usual=usual,
+        baseline=baseline,
         settings=settings,
     )
 
 
 def authors_of(found, posts):
-    return [sorted(posts[i].user for i in found.authors[e]) for e in range(len(found.events))]
+    return [sorted(posts[i].user for i in found.authors[e]) for e in range(len(found.authors))]

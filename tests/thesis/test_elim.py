@@ -11,10 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hometown.core.timing import Timing
-from hometown.methods.elim import THESIS_EVENTS, UsualRates, WindowTooLargeError
+from hometown.methods.elim import THESIS_EVENTS, Baseline, WindowTooLargeError
 from tests.support.windows import NAMES, TOWNS, Post, authors_of, detect, rows_of
 
-NO_RATES = UsualRates.learn(None, Timing())
+NO_RATES = Baseline.learn(None, Timing())
 
 
 def distance_km(first, second):
@@ -93,8 +93,9 @@ def check(posts, chosen):
     expected, found = algorithm_1(posts, chosen), detect(posts, NO_RATES, chosen)
     authors = authors_of(found, posts)
     assert authors == [sorted({post.user for post in event}) for event, _ in expected]
-    assert [event.posts for event in found.events] == [len(event) for event, _ in expected]
-    assert [e.dispersion_km for e in found.events] == pytest.approx([km for _, km in expected])
+    published = [(e, km) for e, km in expected if len({post.user for post in e}) >= 10]
+    assert [event.posts for event in found.events] == [len(event) for event, _ in published]
+    assert [e.dispersion_km for e in found.events] == pytest.approx([km for _, km in published])
     for user in {post.user for post in posts if not post.town}:
         own = [user in each for each in authors]
         assert found.vectors[own].sum(axis=0).tolist() == algorithm_2(user, expected)

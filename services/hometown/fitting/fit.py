@@ -21,7 +21,7 @@ from hometown.fitting.tables import Tables
 from hometown.fitting.trials import calibrate
 from hometown.geo.distance import unit_vectors
 from hometown.geo.gazetteer import world
-from hometown.methods.elim import UsualRates
+from hometown.methods.elim import Baseline
 from hometown.methods.lmm.ties import TieTable
 from hometown.model.folder import version_of
 from hometown.model.model import Homes, Model
@@ -91,7 +91,7 @@ def fit_model(
         area=area,
         homes=Homes(keys, home_towns, np.arange(len(keys)) >= trained),
         named_user_ids=network.named_user_ids,
-        usual=UsualRates.learn(rows, parameters.timing),
+        usual=Baseline.learn(rows, parameters.timing),
         words=tables.words,
         accounts=tables.accounts,
         towns=tables.towns,

@@ -14,7 +14,7 @@ from hometown.core.rows import Rows
 from hometown.geo.gazetteer import NO_TOWN, Gazetteer
 from hometown.methods.area import OUTSIDE, Area
 from hometown.methods.decision import Calibration, Decider
-from hometown.methods.elim import UsualRates, WindowEvents, detect_events
+from hometown.methods.elim import Baseline, WindowEvents, detect_events
 from hometown.methods.estimator import Answers, Estimator
 from hometown.methods.explanation import explain
 from hometown.methods.fusion import ALL_METHODS, Clues, Fusion
@@ -74,7 +74,7 @@ class Model:
     homes: Homes
     named_user_ids: pl.Series
     """The users of the labels and the edges. An account that was only mentioned is not here."""
-    usual: UsualRates
+    usual: Baseline
     words: VectorTable
     accounts: VectorTable
     towns: VectorTable
@@ -138,7 +138,7 @@ class Model:
             region_points=self.region_points,
             prior=self.prior,
             gazetteer=self.gazetteer,
-            usual=self.usual,
+            baseline=self.usual,
             settings=self.parameters.events,
         )
 

@@ -69,7 +69,7 @@ class EventFinder(Finder):
             found = self._model.detect_events(rows)
         except WindowTooLargeError:
             return Findings(is_refused=True)
-        if not found.events:
+        if not len(found.vectors):
             return Findings()
         evidence = list(self._evidence(owner, bucket, rows, found))
         return Findings(evidence, [self._describe(event) for event in found.events])

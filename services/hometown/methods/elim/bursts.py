@@ -1,13 +1,11 @@
-"""The terms that a window's authors use far more than usual."""
+"""The terms that a window's authors use far more than the baseline predicts."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from hometown.arrays import Array, KeyIndex, Ragged, bounds_of, count_runs
+from hometown.arrays import Array, KeyIndex, Ragged, bounds_of, tally
 from hometown.methods.elim.counting import count_people, volume
-from hometown.methods.elim.settings import EventSettings
-from hometown.methods.elim.usual import UsualRates
 from hometown.methods.elim.window import Window
 
 _MOST_TERMS = 1000
@@ -29,24 +27,22 @@ class Bursts:
     """The positions of the rows that hold each."""
 
 
-def find_bursts(
-    window: Window, posts: Array, keywords: Array, usual: UsualRates, settings: EventSettings
-) -> Bursts:
-    """Among the given posts. A keyword needs no burst."""
+def find_bursts(window: Window) -> Bursts:
+    """Among the window's reports. A keyword needs no burst."""
     from scipy.special import pdtrc
 
-    rows = window.rows
+    rows, posts, settings = window.rows, window.reports, window.settings
     counted = ~rows.is_repost | settings.reposts
     size = volume(rows.user[counted], rows.post[counted])
 
     def are_bursting(terms: Array, uses: Array) -> Array:
-        expected = np.where(np.isin(terms, keywords), 0, usual.of(terms) * size)
+        expected = np.where(np.isin(terms, window.keywords), 0, window.baseline.of(terms) * size)
         bursting: Array = uses >= np.maximum(settings.burst_ratio * expected, settings.min_size)
         bursting[bursting] = pdtrc(uses[bursting] - 1, expected[bursting]) <= _CHANCE
         return bursting
 
     # A person counts once for a term. Counting posts is cheaper, and rules out nearly every word.
-    terms, uses = _count_uses(rows.words.take(posts))
+    terms, uses = tally(rows.words.take(posts).values)
     terms = terms[are_bursting(terms, uses)]
     if not len(terms):
         return Bursts(terms, uses[:0], Ragged.empty(0, np.int64))
@@ -60,11 +56,6 @@ def find_bursts(
     by_term = np.sort(term.astype(np.int64) * len(rows) + holder) % len(rows)
     holders = Ragged(by_term, bounds_of(np.bincount(term)))
     return Bursts(terms[ranked], people[ranked], holders.take(ranked))
-
-
-def _count_uses(own_copy: Ragged) -> tuple[Array, Array]:
-    own_copy.values.sort()
-    return count_runs(own_copy.values)
 
 
 def _find_uses(words: Ragged, posts: Array, terms: KeyIndex) -> tuple[Array, Array]:

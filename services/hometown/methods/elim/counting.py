@@ -4,8 +4,6 @@ import numpy as np
 
 from hometown.arrays import Array, begins_run, count_runs
 
-_MOST_POSTS_A_USER = 20
-
 
 def count_people(words: Array, people: Array) -> tuple[Array, Array]:
     """The distinct words, and how many people used each.
@@ -20,6 +18,11 @@ def count_people(words: Array, people: Array) -> tuple[Array, Array]:
 
 
 def volume(users: Array, posts: Array) -> int:
-    """The number of distinct posts, to which no one account can add much."""
+    """The number of distinct posts, where the busiest accounts count as ordinary people do."""
     _, posts_by_each = count_people(users.astype(np.uint32), posts)
-    return int(np.minimum(posts_by_each, _MOST_POSTS_A_USER).sum())
+    return int(np.minimum(posts_by_each, ordinary(posts_by_each)).sum())
+
+
+def ordinary(posts_by_each: Array) -> int:
+    """A number of posts that 99 people in 100 do not exceed."""
+    return int(np.quantile(posts_by_each, 0.99, method="lower")) if len(posts_by_each) else 0

@@ -1,4 +1,4 @@
-"""The choices at each stage of event detection."""
+"""The settings of event detection."""
 
 from typing import Annotated, Literal
 
@@ -24,13 +24,15 @@ class EventSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     max_posts: _Count = limits.POSTS_PER_WINDOW
 
     clustering: Literal["bursts", "dbscan"] = "bursts"
+    """The detector: the default, which clusters bursting terms, or the thesis's."""
     min_size: _Count = 4
-    """The least authors of a bursting term; under DBSCAN, the thesis's MinPts."""
+    """The least authors of a bursting term; or the thesis's MinPts."""
     burst_ratio: _Positive = 4.0
-    """A term bursts when this many times more people use it than usual."""
+    """A term bursts when this many times more people use it than the baseline predicts."""
     eps: _Positive = 0.5
 
     locality: Literal["population", "dispersion"] = "population"
+    """Models store it, but each detector has its own test of locality."""
     min_placed: _Count = 2
     """The least authors whose place is known."""
     max_km: _Positive = 200.0

@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from hometown.arrays import Array, KeyIndex, tally
+from hometown.arrays import Array, KeyIndex, group_by, tally
 from hometown.core.rows import Rows
 from hometown.core.timing import Timing
-from hometown.methods.elim.counting import count_people, volume
+from hometown.methods.elim.counting import count_people, ordinary, volume
 from hometown.text.hashing import pair_keys
 
 _STRETCHES = 16
@@ -22,7 +22,7 @@ _POSTS_PER_STRETCH = 200_000
 
 
 @dataclass(frozen=True)
-class UsualRates:
+class Baseline:
     """How many of a window's authors use a word, for each post of the window's `volume`."""
 
     words: Array
@@ -33,11 +33,9 @@ class UsualRates:
     @classmethod
     def learn(cls, rows: Rows | None, timing: Timing) -> Self:
         """From an archive, which may hold the very events that are to be found."""
-        if rows is None or np.count_nonzero(~rows.is_repost) < _LEAST_POSTS:
+        if rows is None or len(posts := _ordinary_posts(rows, timing)) < _LEAST_POSTS:
             return cls(np.empty(0, np.uint32), np.zeros(1, np.float32))
-        original = np.flatnonzero(~rows.is_repost)
-        in_order = original[np.lexsort((rows.post[original], rows.time_ms[original]))]
-        stretches = [_count(rows, part, timing) for part in np.array_split(in_order, _STRETCHES)]
+        stretches = [_count(rows, part, timing) for part in np.array_split(posts, _STRETCHES)]
 
         words, stretches_used = tally(np.concatenate([words for words, _, _ in stretches]))
         words = words[stretches_used > _QUIET_RANK]
@@ -46,15 +44,15 @@ class UsualRates:
         for own, (used, people, _) in zip(uses, stretches, strict=True):
             found = index.find(used)
             own[found[found >= 0]] = people[found >= 0]
-        posts = np.array([[max(size, 1)] for _, _, size in stretches], np.float32)
+        sizes = np.array([[max(size, 1)] for _, _, size in stretches], np.float32)
 
-        quiet = np.sort((uses + 1) / posts, axis=0)[_QUIET_RANK] * posts
+        quiet = np.sort((uses + 1) / sizes, axis=0)[_QUIET_RANK] * sizes
         is_calm = uses <= 2 * quiet + 3 * np.sqrt(quiet)
-        rates = ((uses + _UNSEEN_USES) * is_calm).sum(axis=0) / (posts * is_calm).sum(axis=0)
+        rates = ((uses + _UNSEEN_USES) * is_calm).sum(axis=0) / (sizes * is_calm).sum(axis=0)
         return cls(words, rates.astype(np.float32))
 
     @property
-    def are_known(self) -> bool:
+    def is_known(self) -> bool:
         return bool(self.rates[-1] > 0)
 
     def of(self, words: Array) -> Array:
@@ -66,11 +64,23 @@ class UsualRates:
         return KeyIndex(self.words)
 
 
+def _authors(rows: Rows, posts: Array, timing: Timing) -> Array:
+    """A person is a new author in each window."""
+    return pair_keys(timing.window_of(rows.time_ms[posts]).astype(np.uint64), rows.user[posts])
+
+
+def _ordinary_posts(rows: Rows, timing: Timing) -> Array:
+    """In time order, without reposts, and no more by any author than ordinary people write."""
+    posts = np.lexsort((rows.post, rows.time_ms))
+    posts = posts[~rows.is_repost[posts]]
+    own = group_by(_authors(rows, posts, timing))[1]
+    is_early = np.arange(len(posts)) - own.bounds[own.owners] < ordinary(own.lengths)
+    return posts.take(np.sort(own.values[is_early]))
+
+
 def _count(rows: Rows, stretch: Array, timing: Timing) -> tuple[Array, Array, int]:
-    """Words, their authors and the volume, where a person is a new author in each window."""
-    author = pair_keys(
-        timing.window_of(rows.time_ms[stretch]).astype(np.uint64), rows.user[stretch]
-    )
+    """Words, how many authors used each, and the volume."""
+    author = _authors(rows, stretch, timing)
     sampled = (author >> np.uint64(32)) % np.uint64(-(-len(stretch) // _POSTS_PER_STRETCH)) == 0
     stretch, author = stretch[sampled], author[sampled]
     words = rows.words.take(stretch)
