@@ -1,5 +1,6 @@
 # Python 3.11 or newer, to create .venv with.
 PYTHON ?= python3
+WORKERS ?= 4
 BIN := .venv/bin
 
 .PHONY: install demo test test-kafka test-tools lint bench
@@ -10,13 +11,14 @@ install: .venv/installed
 demo: install
 	$(BIN)/hometown demo
 
-# On the embedded broker and a real Redis.
+# On the embedded broker and a real Redis, with the examples in docstrings. Many tests mostly wait
+# for servers, so there are more workers than a small machine has cores.
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal
 
 # On Apache Kafka. Needs Java 17 and Maven.
 test-kafka: install
-	$(BIN)/pytest tests/integration --broker apache
+	$(BIN)/pytest tests/integration tests/adapters --broker apache
 
 # Pages, deployment files and packaging. Needs Chromium, Prometheus, promtool, docker-compose and
 # kustomize on PATH; .ci/run installs them.

@@ -1,5 +1,6 @@
 """One small generated world, its model, and real servers."""
 
+import fcntl
 import os
 import uuid
 
@@ -39,6 +40,23 @@ def state_home(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
+def made_once(tmp_path_factory):
+    """`made_once(name, make)` gives a path that one of the workers wrote with `make(path)`."""
+    shared = tmp_path_factory.getbasetemp()
+    shared = shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared
+
+    def path_of(name, make):
+        path = shared / f"once-{name}"
+        with (shared / f"{name}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not path.exists():
+                make(path)
+        return path
+
+    return path_of
+
+
+@pytest.fixture(scope="session")
 def world():
     return World(1500, seed=1)
 
@@ -49,15 +67,17 @@ def archive(world):
 
 
 @pytest.fixture(scope="session")
-def model(world, archive):
-    return hometown.fit(labels=world.labels, posts=archive, edges=pl.concat(world.edges()))
+def model_path(world, archive, made_once):
+    def fit(path):
+        model = hometown.fit(labels=world.labels, posts=archive, edges=pl.concat(world.edges()))
+        hometown.save_model(model, path)
+
+    return made_once("model", fit)
 
 
 @pytest.fixture(scope="session")
-def model_path(model, tmp_path_factory):
-    path = tmp_path_factory.mktemp("models") / "model"
-    hometown.save_model(model, path)
-    return path
+def model(model_path):
+    return hometown.load_model(model_path)
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,7 @@ import hometown
 PACKAGE = Path(hometown.__file__).parent
 LAYERS = [
     {"kernels", "threads", "settings", "errors"},
-    {"arrays"},
+    {"arrays", "writing"},
     {"geo", "text"},
     {"core"},
     {"methods", "inputs"},

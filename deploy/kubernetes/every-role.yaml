@@ -36,6 +36,7 @@ spec:
             periodSeconds: 2
             failureThreshold: 60
           # A role that waits for Kafka or Redis is alive but not ready. A restart would not help.
+          # /healthz fails only for a role that has been stuck for ten minutes.
           livenessProbe:
             httpGet: {path: /healthz, port: metrics}
             timeoutSeconds: 5

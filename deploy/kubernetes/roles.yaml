@@ -60,5 +60,6 @@ spec:
         - name: hometown
           args: [run, olim, --model, $(MODEL)]
           resources:
-            requests: {cpu: 500m, memory: 2Gi}
-            limits: {cpu: "2", memory: 6Gi}
+            requests: {cpu: 500m, memory: 3Gi}
+            # One copy must be able to recover a full period alone; docs/speed.md has its peak.
+            limits: {cpu: "2", memory: 10Gi}

@@ -2,12 +2,14 @@
 
 from typing import TYPE_CHECKING, Any
 
+from hometown import errors
+
 if TYPE_CHECKING:
     from hometown.api.batch import fit, infer
     from hometown.api.reading import locate
     from hometown.model.folder import load_model, save_model
 
-__all__ = ["fit", "infer", "load_model", "locate", "save_model"]
+__all__ = ["errors", "fit", "infer", "load_model", "locate", "save_model"]
 
 _MODULES = {
     "fit": "api.batch",
@@ -25,3 +27,7 @@ def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'hometown' has no attribute {name!r}")
     return getattr(import_module(f"hometown.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

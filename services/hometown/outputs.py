@@ -1,8 +1,9 @@
 """Files of answers: CSV, JSON Lines, Parquet or GeoJSON, by the suffix of their name."""
 
 import gzip
+from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, cast
 
 import msgspec
 import polars as pl
@@ -11,6 +12,7 @@ from hometown.core.answer import ANSWER_FIELDS
 from hometown.errors import InputError, SettingsError
 from hometown.inputs.cells import guard_text, read_id_cells
 from hometown.inputs.files import BATCH_ROWS, FilePath, format_suffix, opened
+from hometown.writing import whole_file
 
 ANSWER_SCHEMA = pl.Schema(ANSWER_FIELDS)
 _SUFFIXES = (".csv", ".jsonl", ".ndjson", ".parquet", ".geojson")
@@ -29,16 +31,13 @@ def write_answers(frame: pl.DataFrame, path: FilePath) -> None:
     """Write the file whole or not at all. A further `.gz` compresses it."""
     check_answers_path(path)
     path = Path(path)
-    partial = path.with_name(f".{path.name}.partial")
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    try:
-        with opener(partial, "wb") as file:
+    with whole_file(path) as file, ExitStack() as stack:
+        if path.suffix.lower() == ".gz":
+            file = cast(IO[bytes], stack.enter_context(gzip.open(file, "wb")))
+        try:
             _write(frame, file, format_suffix(path))
-        partial.replace(path)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written ({error.strerror or error}).") from error
-    finally:
-        partial.unlink(missing_ok=True)
+        except pl.exceptions.ComputeError as error:  # How Parquet's writer reports a full disk.
+            raise OSError(error) from error
 
 
 def read_answers(path: FilePath) -> pl.DataFrame:

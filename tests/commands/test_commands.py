@@ -10,6 +10,7 @@ import pytest
 
 from hometown.commands import main
 from hometown.inputs.messages import encode_posts
+from hometown.outputs import ANSWER_SCHEMA, write_answers
 from hometown.service import supervisor
 from hometown.settings import Settings
 
@@ -103,6 +104,51 @@ def test_skipped_rows_are_reported_and_a_deleted_account_is_left_out(
 def test_secrets_are_redacted(settings):
     assert settings.redact("it is s3/cret") == "it is ***"
     assert "cret" not in repr(settings)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "map --answers in/x.csv --out in/x.csv",
+        "map --answers a.csv --events in/x.csv --out ./in/../in/x.csv",
+        "map --answers link.csv --out in/x.csv",
+        "infer --model m --posts in/x.csv --out link.csv",
+        "infer --model m --posts in --out in/x.csv",
+        "infer --model in --out a.csv --events in/x.csv",
+        "infer --model m --users in/x.csv --out in/x.csv",
+        "infer --model m --out a.jsonl --events a.jsonl",
+        "evaluate --labels in/x.csv --report in/x.csv",
+        "fit --posts in --out in",
+        "forget --config in/x.csv --export in/x.csv",
+    ],
+)
+def test_no_command_writes_over_its_input(hometown, tmp_path, line):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/x.csv").write_text("# Precious")
+    (tmp_path / "link.csv").symlink_to("in/x.csv")
+    code, said = hometown(line)
+    assert (code, "Choose another name" in said) == (2, True), said
+    assert (tmp_path / "in/x.csv").read_text() == "# Precious"
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [{"users": "many"}, {"latitude": None}, {"latitude": 400}, {"started_at": "3pm"}, {"terms": 1}],
+)
+def test_an_edited_events_file_is_refused_by_line(hometown, tmp_path, edit):
+    write_answers(pl.DataFrame(schema=ANSWER_SCHEMA), tmp_path / "a.csv")
+    event = {"place": "Napa", "state": "CA", "country": "US", "latitude": 38.3, "longitude": -122.3}
+    event |= dict.fromkeys(["started_at", "ended_at"], "2014-08-24T10:21:00Z")
+    event |= {"terms": ["quake"], "users": 12, "posts": 20}
+    (tmp_path / "e.jsonl").write_text(f"\ufeff{json.dumps(event)}\r\n{json.dumps(event | edit)}")
+    code, said = hometown("map --answers a.csv --events e.jsonl")
+    assert code == 3 and "e.jsonl, line 2" in said and next(iter(edit)) in said
+
+
+def test_the_package_lists_its_names_and_has_its_errors():
+    check = "import hometown; print(hometown.errors.InputError.__name__, *dir(hometown))"
+    said = subprocess.check_output([sys.executable, "-c", check], text=True).split()
+    assert {"InputError", "errors", "fit", "infer", "locate", "load_model"} <= set(said)
 
 
 def test_help_and_locate_load_no_numerical_library():

@@ -104,3 +104,11 @@ def test_the_files_that_the_image_copies_make_a_wheel(tmp_path):
     (wheel,) = (tmp_path / "dist").glob("*.whl")
     (image,) = read_yaml(DEPLOY / "kubernetes" / "kustomization.yaml")["images"]
     assert wheel.name.startswith(f"hometown-{image['newTag']}-")
+
+
+def test_olims_memory_limit_covers_the_peak_that_the_docs_measured():
+    peak_mb = re.search(r"OLIM's peak .*\| ([\d,]+) MB", (ROOT / "docs/speed.md").read_text())[1]
+    roles = yaml.safe_load_all((DEPLOY / "kubernetes/roles.yaml").read_text())
+    (olim,) = (role for role in roles if role["metadata"]["name"] == "hometown-olim")
+    limit = olim["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"]["memory"]
+    assert int(limit.removesuffix("Gi")) * 1024 > 1.25 * int(peak_mb.replace(",", ""))

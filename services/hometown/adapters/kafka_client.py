@@ -17,6 +17,7 @@ from confluent_kafka import (
 )
 from confluent_kafka.admin import AdminClient, NewTopic  # type: ignore[attr-defined]
 
+from hometown.adapters.kafka_oauth import with_token_callback
 from hometown.errors import SettingsError, UnreachableError
 from hometown.settings import Settings
 
@@ -38,7 +39,7 @@ def make_client(
     defaults = {"bootstrap.servers": settings.kafka, "client.id": "hometown", "log_level": 2}
     properties = {**defaults, "logger": log, **tuning, **settings.kafka_properties, **required}
     try:
-        return kind(properties)
+        return kind(with_token_callback(properties))
     except KafkaException as error:
         raise SettingsError(settings.redact(f"Kafka property: {error.args[0].str()}")) from None
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from hometown.arrays import Array
 from hometown.errors import InputError
+from hometown.writing import write_text
 
 _HEADING = "# hometown forgotten users, format 1"
 _HASH = re.compile(r"[0-9a-f]{16}")
@@ -35,8 +36,5 @@ def read_list(path: Path) -> Array:
 
 def write_list(keys: Array, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    draft.write_text(
-        "\n".join([_HEADING, *(f"{key:016x}" for key in np.unique(keys).tolist()), ""])
-    )
-    draft.replace(path)
+    hashes = (f"{key:016x}" for key in np.unique(keys).tolist())
+    write_text(path, "\n".join([_HEADING, *hashes, ""]))

@@ -14,6 +14,7 @@ from hometown.adapters.redis_events import EventStream
 from hometown.api.batch import fit
 from hometown.api.reading import locate
 from hometown.commands.console import Steps, describe_event, describe_town, progress
+from hometown.demo.lifeline import Lifeline
 from hometown.demo.servers import EmbeddedBroker, PrivateRedis
 from hometown.demo.service import Service
 from hometown.model.folder import save_model
@@ -31,6 +32,7 @@ def take_tour(*, keep: bool) -> None:
         signal.signal(number, lambda *_: sys.exit(1))  # So that the servers are stopped.
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="hometown-demo-")))
+        stack.callback(Lifeline("rm", "-rf", str(folder)).release)
         redis = stack.enter_context(PrivateRedis(folder))
         broker = stack.enter_context(EmbeddedBroker())
         settings = Settings(kafka=broker.address, redis=redis.url, idle_s=1)

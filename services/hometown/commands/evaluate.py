@@ -7,6 +7,7 @@ import typer
 
 from hometown.commands import options
 from hometown.commands.console import progress, say, say_skipped
+from hometown.writing import write_text
 
 
 def evaluate(
@@ -23,7 +24,7 @@ def evaluate(
     methods: options.Methods = options.ALL_METHODS,
     min_confidence: options.MinConfidence = 0.0,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
-    report: Annotated[Path | None, options.input_file("Also write an HTML report.")] = None,
+    report: Annotated[Path | None, options.output("Also write an HTML report.")] = None,
     preset: options.PresetOption = options.Preset.DEFAULT,
     keywords: options.Keywords = None,
     vocabulary: options.Vocabulary = None,
@@ -69,4 +70,4 @@ def evaluate(
     say_skipped(reader.report)
     print(msgspec.json.encode(result).decode() if as_json else describe_evaluation(result))
     if report:
-        report.write_text(evaluation_page(result), "utf-8")
+        write_text(report, evaluation_page(result))

@@ -15,7 +15,7 @@ _DAY_OR_TIME = ["%Y-%m-%d", "%Y-%m-%dT%H:%M"]
 
 def fit(
     context: typer.Context,
-    out: Annotated[Path, typer.Option(help="The model folder to write.", metavar="DIR")],
+    out: Annotated[Path, options.output("The model folder to write.", metavar="DIR")],
     posts: options.Posts = None,
     labels: options.Labels = None,
     edges: options.Edges = None,

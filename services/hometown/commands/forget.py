@@ -7,15 +7,13 @@ import typer
 
 from hometown.commands import options
 from hometown.commands.console import say
-from hometown.errors import SettingsError
+from hometown.errors import InputError, SettingsError
 from hometown.settings import Settings
 
 
 def forget(
     users: Annotated[list[str] | None, typer.Argument(metavar="USER...")] = None,
-    export_to: Annotated[
-        Path | None, typer.Option("--export", help="Write the hashed list.", metavar="FILE")
-    ] = None,
+    export_to: Annotated[Path | None, options.output("Write the hashed list.", "--export")] = None,
     import_from: Annotated[
         Path | None, typer.Option("--import", help="Add an exported list.", metavar="FILE")
     ] = None,
@@ -50,5 +48,5 @@ def forget(
         print(f"Wrote {len(listed.keys):,} hashes to {export_to}.")
     try:
         write_list(np.concatenate([forgotten_keys(), listed.keys]), local_list())
-    except OSError:
+    except (OSError, InputError):
         say(f"Could not keep a copy in {local_list()}. Give fit and infer --redis or --forgotten.")

@@ -3,21 +3,19 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from hometown.commands import options
 from hometown.commands.console import progress, say_skipped
 
 
 def infer(
     model: options.Model,
-    out: Annotated[Path, typer.Option(help=".csv, .jsonl, .parquet or .geojson.", metavar="FILE")],
+    out: Annotated[Path, options.output(".csv, .jsonl, .parquet or .geojson.")],
     posts: options.Posts = None,
     users: Annotated[Path | None, options.input_file("A table with a user_id column.")] = None,
     column: options.Column = None,
     methods: options.Methods = options.ALL_METHODS,
     min_confidence: options.MinConfidence = 0.0,
-    events: Annotated[Path | None, options.input_file("Also write events, as JSON Lines.")] = None,
+    events: Annotated[Path | None, options.output("Also write events, as JSON Lines.")] = None,
     forgotten: options.Forgotten = None,
     redis: options.RedisForForgotten = None,
     config: options.Config = None,

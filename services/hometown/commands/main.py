@@ -6,6 +6,7 @@ import typer
 
 from hometown.commands import demo, evaluate, events, fit, forget, infer, locate, map, publish, run
 from hometown.commands.console import say
+from hometown.commands.overwriting import sparing_inputs
 from hometown.errors import HometownError, InputError
 
 app = typer.Typer(
@@ -30,8 +31,8 @@ for command in (
     events.events,
     forget.forget,
 ):
-    app.command()(command)
-app.command("map")(map.draw_map)
+    app.command()(sparing_inputs(command))
+app.command("map")(sparing_inputs(map.draw_map))
 
 
 def main() -> None:

@@ -7,14 +7,13 @@ import typer
 
 from hometown.commands import options
 from hometown.settings import Settings
+from hometown.writing import write_text
 
 _MAPPED_EVENTS = 200
 
 
 def draw_map(
-    out: Annotated[Path, typer.Option(help="The page to write.", metavar="FILE")] = Path(
-        "map.html"
-    ),
+    out: Annotated[Path, options.output("The page to write.")] = Path("map.html"),
     answers: Annotated[Path | None, options.input_file("From `infer`, instead of Redis.")] = None,
     events: Annotated[Path | None, options.input_file("From `infer --events`.")] = None,
     min_confidence: Annotated[
@@ -48,5 +47,5 @@ def draw_map(
         .group_by("geonames_id", "place", "state", "country", "latitude", "longitude")
         .agg(users=pl.col("user_id").n_unique())
     )
-    out.write_text(map_page(towns, recent), "utf-8")
+    write_text(out, map_page(towns, recent))
     print(f"Wrote {out}, from {towns['users'].sum():,} confident answers.")

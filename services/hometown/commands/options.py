@@ -26,6 +26,11 @@ def input_file(text: str) -> Any:
     return typer.Option(help=text, metavar="FILE", show_default=False)
 
 
+def output(text: str, *names: str, metavar: str = "FILE") -> Any:
+    """A path that the command writes. It is refused if it is one of the command's inputs."""
+    return typer.Option(*names, help=text, metavar=metavar, writable=True)
+
+
 def _load_config(context: typer.Context, path: Path | None) -> Path | None:
     if path is not None:
         try:

@@ -7,14 +7,17 @@ import subprocess
 import sysconfig
 import time
 from contextlib import suppress
+from ctypes import CDLL, c_void_p, string_at
 from pathlib import Path
 from typing import Self
 
-from confluent_kafka import Producer
+from confluent_kafka import cimpl
 
+from hometown.demo.lifeline import tether
 from hometown.errors import UnreachableError
 
 _START_TIMEOUT_S = 30
+_PRODUCER = 0
 
 
 def free_port() -> int:
@@ -26,13 +29,29 @@ class EmbeddedBroker:
     """librdkafka's mock cluster. It speaks Kafka over TCP, but keeps only 5 MiB a partition."""
 
     def __enter__(self) -> Self:
-        self._host = Producer({"test.mock.num.brokers": 1, "log_level": 3})
-        (broker,) = self._host.list_topics(timeout=_START_TIMEOUT_S).brokers.values()
-        self.address = f"{broker.host}:{broker.port}"
+        # confluent-kafka can start a mock cluster, but not tell it to form groups at once, where it
+        # would wait three seconds. So its own copy of librdkafka is called directly.
+        self._client = _librdkafka("new", _PRODUCER, _quiet_configuration(), None, None)
+        self._cluster = _librdkafka("mock_cluster_new", self._client, 1)
+        _librdkafka("mock_group_initial_rebalance_delay_ms", self._cluster, 0)
+        self.address = string_at(_librdkafka("mock_cluster_bootstraps", self._cluster)).decode()
         return self
 
     def __exit__(self, *_: object) -> None:
-        del self._host
+        _librdkafka("mock_cluster_destroy", self._cluster)
+        _librdkafka("destroy", self._client)
+
+
+def _quiet_configuration() -> c_void_p:
+    configuration = _librdkafka("conf_new")
+    _librdkafka("conf_set", configuration, b"log_level", b"3", None, None)
+    return configuration
+
+
+def _librdkafka(name: str, *arguments: object) -> c_void_p:
+    function = getattr(CDLL(cimpl.__file__), f"rd_kafka_{name}")
+    function.restype = c_void_p
+    return c_void_p(function(*arguments))
 
 
 class PrivateRedis:
@@ -65,6 +84,7 @@ class PrivateRedis:
             self.process = subprocess.Popen(
                 self._command, stdout=log, stderr=log, start_new_session=True
             )
+        tether(self.process)
         deadline = time.monotonic() + _START_TIMEOUT_S
         while self.process.poll() is None and time.monotonic() < deadline:
             with suppress(OSError), socket.create_connection(("127.0.0.1", self.port), 1):

@@ -14,6 +14,7 @@ from typing import Self
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from hometown.demo.lifeline import tether
 from hometown.demo.servers import free_port
 from hometown.errors import HometownError
 from hometown.settings import Settings
@@ -34,6 +35,7 @@ class Service:
         }
         # The caller's own variables may name a real deployment.
         self._environment = {k: v for k, v in os.environ.items() if not k.startswith("HOMETOWN_")}
+        self._environment["TMPDIR"] = str(log_folder)
         self._environment |= {
             f"HOMETOWN_{k.upper()}": str(v) for k, v in values.items() if v is not None
         }
@@ -50,6 +52,8 @@ class Service:
             self.process = subprocess.Popen(
                 self.command, env=self._environment, stdout=log, stderr=log, start_new_session=True
             )
+
+        tether(self.process)
 
     def stop(self) -> int:
         self.process.terminate()

@@ -1,12 +1,30 @@
 """Events as JSON Lines, the form that `events --json` prints and `infer --events` writes."""
 
 import json
+from codecs import BOM_UTF8
+from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+import msgspec
 
 from hometown.errors import InputError
+from hometown.writing import write_text
 
-_FIELDS = {"place", "state", "country", "latitude", "longitude", "started_at", "terms", "users"}
+
+class _Shown(msgspec.Struct):
+    """The fields that a page shows."""
+
+    place: str
+    state: str | None
+    country: str
+    latitude: Annotated[float, msgspec.Meta(ge=-90, le=90)]
+    longitude: Annotated[float, msgspec.Meta(ge=-180, le=180)]
+    started_at: Annotated[datetime, msgspec.Meta(tz=True)]
+    ended_at: Annotated[datetime, msgspec.Meta(tz=True)] | None
+    terms: list[str]
+    users: Annotated[int, msgspec.Meta(ge=0)]
+    posts: Annotated[int, msgspec.Meta(ge=0)]
 
 
 def event_lines(events: list[dict[str, Any]]) -> str:
@@ -14,14 +32,18 @@ def event_lines(events: list[dict[str, Any]]) -> str:
 
 
 def write_events(events: list[dict[str, Any]], path: Path) -> None:
-    path.write_text(event_lines(events), "utf-8")
+    write_text(path, event_lines(events))
 
 
 def read_events(path: Path) -> list[dict[str, Any]]:
-    try:
-        events = [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
-        if all(isinstance(event, dict) and event.keys() >= _FIELDS for event in events):
-            return events
-    except ValueError:
-        pass
-    raise InputError(f"{path} is not a file of events from `hometown infer --events`.")
+    events = []
+    for number, line in enumerate(path.read_bytes().removeprefix(BOM_UTF8).splitlines(), 1):
+        try:
+            if line.strip():
+                events.append(msgspec.json.decode(line))
+                msgspec.convert(events[-1], _Shown)
+        except (msgspec.MsgspecError, UnicodeDecodeError, RecursionError) as error:
+            raise InputError(
+                f"{path}, line {number}: not as `hometown infer` writes it ({error})."
+            ) from None
+    return events

@@ -46,6 +46,12 @@ WAITING = Gauge(
     ["stage", "on"],
     multiprocess_mode="livemax",
 )
+HEARTBEAT = Gauge(
+    "hometown_heartbeat_timestamp_seconds",
+    "When a stage last worked, or tried a server that it waits on.",
+    ["stage"],
+    multiprocess_mode="livemax",
+)
 
 BUCKET_POSTS = Histogram(
     "hometown_bucket_posts",

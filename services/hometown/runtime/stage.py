@@ -178,6 +178,7 @@ class Stage(ABC):
             raise _GaveUpError
 
     def _wait_on(self, server: str | None) -> None:
+        metrics.HEARTBEAT.labels(self.name).set_to_current_time()
         with self._waiting_lock:
             if server != self._waiting_on:
                 for each, value in ((server, 1), (self._waiting_on, 0)):

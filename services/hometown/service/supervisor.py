@@ -8,6 +8,7 @@ import sys
 import threading
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from multiprocessing.connection import wait as wait_for_exit
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -27,6 +28,10 @@ _ROLE_ENVIRONMENT = {
     "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
     "MALLOC_ARENA_MAX": "2",
 }
+_USUAL_CAUSES: dict[int, str] = {
+    signal.SIGKILL: ", which usually means that it ran out of memory",
+    signal.SIGBUS: ", as when a file that it has mapped is overwritten",
+}
 
 log = logging.getLogger("hometown")
 
@@ -43,26 +48,44 @@ def run(roles: list[str], model_path: Path, settings: Settings) -> int:
 
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
         stages = [stage for role in roles for stage in STAGES_BY_ROLE[role]]
-        with serving(settings.metrics, folder, stages):
+        with serving(settings, folder, stages):
             spawn = multiprocessing.get_context("spawn").Process
-            processes = [
+            processes: list[BaseProcess] = [
                 spawn(target=_run_role, name=r, args=(r, model_path, settings)) for r in roles
             ]
             for process in processes:
                 process.start()
             log.info("Started %s; metrics at http://%s/metrics", ", ".join(roles), settings.metrics)
-            while not stopping.is_set() and not wait_for_exit([p.sentinel for p in processes], 0.1):
-                pass
-            ended = [process for process in processes if not process.is_alive()]
+            ended: list[BaseProcess] = []
+            while not stopping.is_set() and not ended:
+                closed = wait_for_exit([process.sentinel for process in processes], 0.1)
+                ended = [process for process in processes if process.sentinel in closed]
+            for process in ended:
+                _report_end(process, was_asked=stopping.is_set())
             for process in processes:
                 process.terminate()
             for process in processes:
                 process.join(_STOP_PATIENCE_S)
-                process.kill()
+                if process.is_alive():
+                    log.error("The %s role did not stop in time, and is killed.", process.name)
+                    process.kill()
     codes = [process.exitcode or 0 for process in ended + processes]
     # A role that is told to stop before it can listen for that has nothing to finish.
     failure = next((code for code in codes if code not in (0, -signal.SIGTERM)), 0)
     return failure if failure >= 0 else HometownError.exit_code
+
+
+def _report_end(role: BaseProcess, *, was_asked: bool) -> None:
+    role.join(_STOP_PATIENCE_S)
+    code = role.exitcode or 0
+    if was_asked and code in (0, -signal.SIGTERM):
+        return
+    if code < 0:
+        cause = f"was killed by signal {-code} ({signal.strsignal(-code)})"
+        cause += _USUAL_CAUSES.get(-code, "")
+    else:
+        cause = f"ended with exit code {code}"
+    log.error("The %s role %s. The service stops; it is safe to start it again.", role.name, cause)
 
 
 def _stop_on_signals() -> threading.Event:
@@ -90,7 +113,7 @@ def _run_role(role: str, model_path: Path, settings: Settings) -> None:
         log.error("%s", error)
         sys.exit(error.exit_code)
     except Exception:
-        log.exception("The role failed. It is safe to start it again.")
+        log.exception("The role failed.")
         sys.exit(HometownError.exit_code)
 
 
