@@ -8,13 +8,13 @@ import polars as pl
 
 from benchmarks.datasets import DataSet
 from hometown.arrays import Array, KeyIndex
+from hometown.channels import ALL_METHODS
 from hometown.core.evidence import Channel
+from hometown.estimators.protocol import Answers
 from hometown.evaluation.holdout import Split, fit_split, score
 from hometown.evaluation.metrics import errors_km
 from hometown.geo.distance import unit_vectors
 from hometown.geo.gazetteer import NO_TOWN
-from hometown.methods.estimator import Answers
-from hometown.methods.fusion import ALL_METHODS
 from hometown.model.model import Model
 from hometown.model.parameters import DEFAULT, Parameters
 from hometown.text.hashing import user_keys

@@ -14,6 +14,8 @@ LAYERS = [
     {"geo", "text"},
     {"core"},
     {"methods", "inputs"},
+    {"channels"},
+    {"estimators"},
     {"model", "outputs", "synthetic"},
     {"records"},
     {"stream"},

@@ -88,6 +88,13 @@ class Ragged:
         values = np.empty(np.count_nonzero(wanted) + 1, self.values.dtype)
         return Ragged(values[:-1], _compact(self.values, self.bounds, wanted, values))
 
+    def heads(self, most: Array | int) -> "Ragged":
+        """The first values of each list, up to so many."""
+        if (self.lengths <= most).all():
+            return self
+        stops = np.repeat(self.bounds[:-1] + most, self.lengths)
+        return self.keep(np.arange(len(self.values)) < stops)
+
     def to_bytes(self) -> list[bytes]:
         data = self.values.tobytes()
         return [data[a:b] for a, b in pairwise((self.bounds * self.values.itemsize).tolist())]
@@ -143,7 +150,11 @@ def group_by(labels: Array) -> tuple[Array, Ragged]:
 
 
 class KeyIndex:
-    """Finds where integer keys stand in an array of distinct keys, in constant time each."""
+    """Finds where integer keys stand in an array of distinct keys, in constant time each.
+
+    Written by hand since every word of every post is looked up, and a library's join or binary
+    search is several times slower.
+    """
 
     def __init__(self, keys: Array) -> None:
         self._keys = np.array(keys, np.uint64)

@@ -59,7 +59,9 @@ def test_impossible_splits_are_refused(people, options, error):
 
 def test_answers_improve_as_posts_arrive_from_users_whom_fit_never_saw(people, rows, monkeypatch):
     fitted_on, fit_model = [], holdout.fit_model
-    monkeypatch.setattr(holdout, "fit_model", lambda *a: fitted_on.append(a[1]) or fit_model(*a))
+    monkeypatch.setattr(
+        holdout, "fit_model", lambda *a, **more: fitted_on.append(a[1]) or fit_model(*a, **more)
+    )
 
     result = evaluate(people.labels, rows, None, DEFAULT, test_share=0.25, unseen=True)
 
@@ -101,3 +103,20 @@ def test_test_users_geotags_do_not_give_their_homes_away(people):
     posts = pl.concat([POST_SCHEMA.to_frame(), tagged], how="diagonal_relaxed")
     result = evaluate(people.labels, tokenise(posts, world()), None, DEFAULT, truth=homes)
     assert (result.users, result.answered) == (100, 0)
+
+
+def test_forgotten_users_are_neither_scored_nor_left_in_the_graph(people):
+    truth = people.homes.join(people.labels, "user_id", "anti")
+    gone = pl.concat([truth["user_id"][:200], people.labels["user_id"][:200]])
+
+    def without(table):
+        return table.filter(~pl.any_horizontal(pl.col(pl.String).is_in(gone.implode())))
+
+    edges = pl.concat(people.edges())
+    forgetting = evaluate(
+        people.labels, None, lambda: [edges], DEFAULT, truth=truth, forgotten=user_keys(gone)
+    )
+    assert forgetting.users == len(truth) - 200
+    assert forgetting == evaluate(
+        without(people.labels), None, lambda: [without(edges)], DEFAULT, truth=without(truth)
+    )

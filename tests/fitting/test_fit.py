@@ -40,7 +40,7 @@ def scored(model, town, posts):
 
 def test_streaming_the_archive_again_does_not_inflate_confidence(town, sparse_posts, doubtful):
     rows = rows_of(sparse_posts)
-    assert doubtful.knows_tie(rows.user[rows.mentions.owners], rows.mentions.values).all()
+    assert len(doubtful.tokens(rows)["mentions"].values) == 0 < len(rows.mentions.values)
     assert not doubtful.knows_tie(rows.user[:50], account_keys(pl.Series(["nobody"] * 50))).any()
     answers = scored(doubtful, town, sparse_posts)
     assert 0.3 < answers["right"].mean() < 0.9
@@ -98,7 +98,7 @@ def test_a_foreign_language_gets_no_confident_answer_even_in_a_model_of_one_city
 
 
 def test_a_towns_name_is_evidence_before_anyone_has_used_it(doubtful):
-    table = doubtful.words
+    table = doubtful.tables["sl_words"]
     (found,) = table.index.find(word_hashes(["Houston"]))
     peak = doubtful.region_towns[table.vectors[table.rows[found]].argmax()]
     assert doubtful.gazetteer.towns["state"][int(doubtful.gazetteer.positions([peak])[0])] == "TX"
@@ -120,7 +120,7 @@ def test_audited_users_teach_nothing_and_place_no_post(town, sparse_posts, doubt
 
     moved = town.labels.with_columns(latitude=pl.when(audited).then(0.0).otherwise("latitude"))
     model = fit_model(moved, rows, None)
-    assert np.array_equal(model.words.vectors, doubtful.words.vectors)
+    assert np.array_equal(model.tables["sl_words"].vectors, doubtful.tables["sl_words"].vectors)
     assert np.array_equal(model.ties.scores.vectors, doubtful.ties.scores.vectors)
 
 

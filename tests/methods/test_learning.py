@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from hometown.methods.lmm.ranker import Committee, Ranker
+from hometown.methods.lmm.ranker import Ensemble, Ranker
 from hometown.methods.softmax import fit_weights, softmax
 
 
@@ -13,7 +13,7 @@ def drawn(rule, users):
     return signals, (rule(signals) + random.gumbel(size=(users, 30))).argmax(1)
 
 
-def test_weights_are_recovered_and_an_idle_one_keeps_its_usual_value():
+def test_weights_are_recovered_and_an_idle_one_keeps_its_prior_mean():
     signals, truth = drawn(lambda s: 2 * s[0] - s[1], 3000)
     signals[2] = 0
     weights = fit_weights(signals, truth, np.zeros(30, np.float32), (0, 0, 0.7))
@@ -22,18 +22,18 @@ def test_weights_are_recovered_and_an_idle_one_keeps_its_usual_value():
 
 def test_the_ranker_learns_a_rule_that_no_weighted_sum_can():
     signals, truth = drawn(lambda s: 2 * np.abs(s[0]), 1200)
-    committee = Committee.fit(signals, truth, np.zeros((1200, 30), np.float32))
+    ensemble = Ensemble.fit(signals, truth, np.zeros((1200, 30), np.float32))
 
-    def surprise(scores):
+    def loss(scores):
         return -np.log(softmax(scores)[np.arange(1200), truth]).mean()
 
-    best = surprise(2 * np.abs(signals[0]))
+    best = loss(2 * np.abs(signals[0]))
     assert best < np.log(30) - 0.8
-    assert surprise(committee.fair_scores(signals)) < best + 0.08
-    assert surprise(Ranker.mean_of(committee.members)(signals)) < best + 0.05
+    assert loss(ensemble.fair_scores(signals)) < best + 0.08
+    assert loss(Ranker.mean_of(ensemble.members)(signals)) < best + 0.05
 
 
 def test_fair_scores_show_no_skill_on_noise():
     signals, truth = drawn(lambda s: 0 * s[0], 200)
-    scores = Committee.fit(signals, truth, np.zeros((200, 30), np.float32)).fair_scores(signals)
+    scores = Ensemble.fit(signals, truth, np.zeros((200, 30), np.float32)).fair_scores(signals)
     assert np.log(softmax(scores)[np.arange(200), truth]).mean() < -np.log(30) + 0.01

@@ -8,9 +8,9 @@ import pytest
 
 from hometown.core.evidence import FOUND, UNITS_PER_NAT, Channel
 from hometown.core.timing import DAY_MS
+from hometown.estimators.protocol import SOURCE_NAMES
 from hometown.geo.gazetteer import NO_TOWN
-from hometown.methods.fusion import SOURCE_NAMES
-from hometown.methods.olim import words
+from hometown.methods.olim import tl_words
 from hometown.synthetic.world import START_MS
 from hometown.text.hashing import user_keys
 from hometown.text.tokens import word_hashes
@@ -116,6 +116,6 @@ def test_a_word_is_temporally_local_only_where_it_is_new_and_concentrated(
     table = model.temporal_words(rows_of(posts_of(posts)))
     assert table.keys.tolist() == word_hashes(["hailstorm"]).tolist()
     assert table.vectors[0, region] >= 0.8 * table.vectors.max() > UNITS_PER_NAT
-    monkeypatch.setattr(words, "_PEOPLE_AT_ONCE", 7)
+    monkeypatch.setattr(tl_words, "_PEOPLE_AT_ONCE", 7)
     again = model.temporal_words(rows_of(posts_of(posts[::-1] * 2)))
     assert np.array_equal(again.vectors, table.vectors)

@@ -1,6 +1,7 @@
 """Models on disk."""
 
 import json
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -26,7 +27,6 @@ def test_a_loaded_model_is_the_saved_one(preset, world, archive, model, tmp_path
     save_model(model, tmp_path / "a [new] folder" / "model")
     loaded = load_model(tmp_path / "a [new] folder" / "model")
     assert version_of(loaded) == loaded.version == model.version
-    assert isinstance(loaded.ties.scores.vectors.base, np.memmap)
     asked = archive[:2000], world.homes["user_id"]
     assert answers_for(loaded, *asked).equals(answers_for(model, *asked))
 
@@ -72,12 +72,45 @@ def test_a_folder_of_other_files_is_never_replaced(model, tmp_path, name):
     assert (tmp_path / name).read_text() == "mine"
 
 
-@pytest.mark.parametrize("name", ["model.json", "words.vectors.npy", "gazetteer.parquet"])
+@pytest.mark.parametrize("name", ["model.json", "tables.sl_words.vectors.npy", "gazetteer.parquet"])
 @pytest.mark.parametrize("kept_bytes", [0, 200])
 def test_a_damaged_model_is_refused(saved, name, kept_bytes):
     (saved / name).write_bytes((saved / name).read_bytes()[:kept_bytes])
     with pytest.raises(InputError, match="cannot be read"):
         load_model(saved)
+
+
+def test_any_file_with_its_second_half_zeroed_is_refused(saved):
+    for file in saved.iterdir():
+        whole = file.read_bytes()
+        file.write_bytes(whole[: len(whole) // 2].ljust(len(whole), b"\0"))
+        if file.read_bytes() != whole:
+            with pytest.raises(InputError, match="cannot be read") as refusal:
+                load_model(saved)
+            assert refusal.value.exit_code == 3
+        file.write_bytes(whole)
+
+
+@pytest.mark.parametrize("name", ["model.json", "known_ties.npy"])
+def test_another_models_file_is_refused(model, saved, tmp_path, name):
+    save_model(replace(model, known_ties=model.known_ties[1:]), tmp_path / "other")
+    shutil.copy(tmp_path / "other" / name, saved)
+    with pytest.raises(InputError, match=r"known_ties\.npy is damaged, or is another model's"):
+        load_model(saved)
+
+
+def test_an_edited_setting_is_refused(saved):
+    manifest = saved / "model.json"
+    manifest.write_text(manifest.read_text().replace('"window_s": 600', '"window_s": 60'))
+    with pytest.raises(InputError, match="has been changed"):
+        load_model(saved)
+
+
+def test_writing_over_the_files_does_not_reach_a_loaded_model(model, saved):
+    loaded = load_model(saved)
+    for file in saved.iterdir():
+        file.write_bytes(bytes(file.stat().st_size))
+    assert version_of(loaded) == model.version
 
 
 def test_a_missing_model_and_another_format_are_named(saved):

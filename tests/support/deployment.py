@@ -11,8 +11,8 @@ from hometown.adapters.redis_client import Redis
 from hometown.adapters.redis_events import EventStream
 from hometown.api.batch import read_and_infer
 from hometown.api.sources import Reader
+from hometown.channels import ALL_METHODS
 from hometown.errors import UnreachableError
-from hometown.methods.fusion import ALL_METHODS
 from hometown.service.publishing import open_topic, publish
 from hometown.service.settling import Settling
 

@@ -117,7 +117,7 @@ def test_answers_are_those_of_the_algorithms(seed, divergence, min_users, gamma,
     assert prior == pytest.approx(np.bincount(list(region_of.values())) / len(homes))
 
     static = extract_local_words(archive, region_of, prior, chosen)
-    table = model.words
+    table = model.tables["sl_words"]
     assert {int(word_hashes([word])[0]): counts for word, counts in static.items()} == {
         int(key): table.vectors[row].tolist()
         for key, row in zip(table.keys, table.rows, strict=True)

@@ -9,12 +9,12 @@ from hometown.arrays import Ragged
 from hometown.core.evidence import TALLIES, Channel
 from hometown.core.rows import tokenise
 from hometown.core.timing import Timing
+from hometown.core.token_sets import TokenSets
 from hometown.errors import StateError
 from hometown.records import varints
 from hometown.records.codec import Records, Stored, user_pairs
 from hometown.stream import messages as wire
 from hometown.workers.bucketer.router import Bucketer
-from hometown.workers.olim.token_sets import TokenSets
 
 REGIONS = np.eye(3, dtype="<f4").tobytes()
 NO_CELLS = np.empty(0, np.int64)

@@ -7,8 +7,8 @@ import polars as pl
 
 from hometown.api.sources import Reader, Table
 from hometown.batch import pipeline
+from hometown.channels import ALL_METHODS
 from hometown.errors import SettingsError
-from hometown.methods.fusion import ALL_METHODS
 from hometown.model.model import Model
 from hometown.model.parameters import DEFAULT, Parameters
 from hometown.threads import overlapped

@@ -11,9 +11,9 @@ import polars as pl
 
 from hometown.arrays import Array, KeyIndex, Ragged
 from hometown.batch.external_sort import in_time_order
+from hometown.channels import ALL_METHODS
 from hometown.core.answer import ANSWER_FIELDS
 from hometown.core.rows import Rows
-from hometown.methods.fusion import ALL_METHODS
 from hometown.model.model import Model
 from hometown.records.answers import Answerer
 from hometown.records.changes import Changes

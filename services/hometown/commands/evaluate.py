@@ -65,6 +65,7 @@ def evaluate(
             unseen=unseen,
             methods=chosen_methods,
             min_confidence=min_confidence,
+            forgotten=reader.forgotten(),
             on_step=steps.begin,
         )
     say_skipped(reader.report)

@@ -36,6 +36,30 @@ _VECTORS_AHEAD = 8
 
 
 @dataclass(frozen=True)
+class Damping:
+    """A user's tokens are not independent, so their sum must grow slower than their number.
+
+    The channels' figures were set by hand on the data sets of docs/accuracy.md.
+    """
+
+    slows_at: float
+    """Past so many tokens, the sum grows as the square root of their number."""
+    levels_at: float
+    """Past so many, it stops growing."""
+    ceiling_nats: float | None = None
+    """A soft limit, since one habit repeated in every post is no certainty."""
+
+    def __call__(self, sums: Array, tokens: Array) -> Array:
+        """What each user's sum of so many tokens is multiplied by."""
+        repeats = np.maximum(tokens - 1, 0)
+        factor: Array = 1 / np.sqrt((1 + repeats / self.slows_at) * (1 + repeats / self.levels_at))
+        if self.ceiling_nats is not None:
+            peak_nats = np.abs(sums).max(1) * factor / UNITS_PER_NAT
+            factor = factor / np.sqrt(1 + (peak_nats / self.ceiling_nats) ** 2)
+        return factor
+
+
+@dataclass(frozen=True)
 class VectorTable:
     """The vector that each token adds to B. Tokens may share one."""
 
@@ -51,6 +75,10 @@ class VectorTable:
         """A table with one vector a key."""
         return cls(keys, np.arange(len(keys), dtype=np.int32), vectors)
 
+    @classmethod
+    def empty(cls, regions: int) -> "VectorTable":
+        return cls.of(np.empty(0, np.uint64), np.empty((0, regions), np.int16))
+
     @cached_property
     def index(self) -> KeyIndex:
         return KeyIndex(self.keys)
@@ -64,15 +92,10 @@ class VectorTable:
         return np.append(self.rows, np.int32(UNKNOWN))
 
 
-def add_vectors(
-    rows: Ragged, vectors: Array, targets: Array, sums: Array, channel: Channel
-) -> None:
+def add_vectors(rows: Ragged, vectors: Array, targets: Array, sums: Array, channel: int) -> None:
     """For each list `i` from `rows_of`, `sums[targets[i], channel] += vectors[row]`."""
-    # One compiled loop then serves tables in memory and tables mapped from disk.
-    read_only = vectors.view()
-    read_only.flags.writeable = False
     sources, into = _tally(rows.values, rows.bounds, targets, sums, int(channel))
-    _add(sources, into, read_only, sums, int(channel))
+    _add(sources, into, vectors, sums, int(channel))
 
 
 @kernel
@@ -96,7 +119,7 @@ def _tally(
 
 @kernel
 def _add(rows: Array, targets: Array, vectors: Array, sums: Array, channel: int) -> None:
-    """The table is far larger than the cache, so each vector is sent for well ahead."""
+    """The table is far larger than the cache, so each vector is prefetched."""
     regions = vectors.shape[1]
     for i in range(len(rows)):
         coming = rows[min(i + _VECTORS_AHEAD, len(rows) - 1)] * regions

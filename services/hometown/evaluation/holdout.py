@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from hometown.arrays import Array
 from hometown.batch.pipeline import infer
+from hometown.channels import ALL_METHODS
 from hometown.core.rows import Rows
 from hometown.errors import InputError, SettingsError
 from hometown.evaluation.metrics import AtTime, Evaluation, errors_km, median_km, summarise
-from hometown.fitting.fit import fit_model
+from hometown.fitting.fit import NO_KEYS, fit_model
 from hometown.geo.distance import NEAR_KM
 from hometown.geo.gazetteer import NO_TOWN
-from hometown.methods.fusion import ALL_METHODS
 from hometown.model.model import Model
 from hometown.model.parameters import Parameters
 from hometown.text.hashing import user_keys
@@ -45,18 +46,25 @@ def evaluate(
     unseen: bool = False,
     methods: frozenset[str] = ALL_METHODS,
     min_confidence: float = 0.0,
+    forgotten: Array = NO_KEYS,
     on_step: Callable[[str], None] = lambda _: None,
 ) -> Evaluation:
     """Score the users of `truth`, else a share of the labels, else every label in folds.
 
     With `unseen`, the test users' posts are hidden from `fit`, as if they were new on a stream.
+    The users whose keys are in `forgotten` are neither learned from nor scored.
     """
+    labels = labels.filter(~np.isin(user_keys(labels["user_id"]), forgotten))
+    truth = (
+        None if truth is None else truth.filter(~np.isin(user_keys(truth["user_id"]), forgotten))
+    )
+    rows = rows and rows.where(~np.isin(rows.user, forgotten))
     splits, design = split_labels(labels, folds=folds, truth=truth, test_share=test_share)
     moments = _moments(rows)
     scored: list[list[pl.DataFrame]] = []
     for number, split in enumerate(splits, 1):
         on_step(f"Fitting {number} of {len(splits)}")
-        model = fit_split(split, rows, edges, parameters, unseen=unseen)
+        model = fit_split(split, rows, edges, parameters, unseen=unseen, forgotten=forgotten)
         posts = rows and _without_geotags(rows, split.test)
         on_step(f"Scoring {number} of {len(splits)}")
         streams = (posts and posts.where(posts.time_ms <= time_ms) for time_ms, _ in moments)
@@ -107,11 +115,17 @@ def split_labels(
 
 
 def fit_split(
-    split: Split, rows: Rows | None, edges: Edges | None, parameters: Parameters, *, unseen: bool
+    split: Split,
+    rows: Rows | None,
+    edges: Edges | None,
+    parameters: Parameters,
+    *,
+    unseen: bool,
+    forgotten: Array = NO_KEYS,
 ) -> Model:
     if rows is not None and unseen:
         rows = rows.where(~np.isin(rows.user, user_keys(split.test["user_id"])))
-    return fit_model(split.train, rows, edges() if edges else None, parameters)
+    return fit_model(split.train, rows, edges() if edges else None, parameters, forgotten=forgotten)
 
 
 def score(

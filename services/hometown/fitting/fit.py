@@ -8,21 +8,21 @@ import numpy as np
 import polars as pl
 
 from hometown.arrays import Array
+from hometown.channels import declared_channels
 from hometown.core.evidence import VectorTable
 from hometown.core.rows import Rows
 from hometown.core.timing import DAY_MS
 from hometown.errors import InputError
-from hometown.fitting.area import fit_area
-from hometown.fitting.counted import count_tables
-from hometown.fitting.learned import learn_tables
-from hometown.fitting.network import build_network
-from hometown.fitting.study import Study
-from hometown.fitting.tables import Tables
-from hometown.fitting.trials import calibrate
+from hometown.fitting.area import learned_area, thesis_area
+from hometown.fitting.learned import fit_learned
+from hometown.fitting.thesis import fit_thesis
+from hometown.fitting.trials import Fitted, calibrate
 from hometown.geo.distance import unit_vectors
 from hometown.geo.gazetteer import world
 from hometown.methods.elim import Baseline
+from hometown.methods.lmm.network import build_network
 from hometown.methods.lmm.ties import TieTable
+from hometown.methods.training import TrainingSet
 from hometown.model.folder import version_of
 from hometown.model.model import Homes, Model
 from hometown.model.parameters import DEFAULT, Parameters
@@ -30,7 +30,8 @@ from hometown.text.hashing import user_keys
 
 FEWEST_LABELS = 10
 _MOST_AUDITED = 2000
-_NOBODY = np.empty(0, np.uint64)
+NO_KEYS = np.empty(0, np.uint64)
+_STEPS = {"learned": (learned_area, fit_learned), "counts": (thesis_area, fit_thesis)}
 
 
 def fit_model(
@@ -39,7 +40,7 @@ def fit_model(
     edges: Iterable[pl.DataFrame] | None,
     parameters: Parameters = DEFAULT,
     *,
-    forgotten: Array = _NOBODY,
+    forgotten: Array = NO_KEYS,
     on_step: Callable[[str], None] = lambda step: None,
 ) -> Model:
     """Learn from `user_id, latitude, longitude`, the archive's rows and `follower, followee`.
@@ -60,12 +61,13 @@ def fit_model(
         )
     trained = len(labels) - min(int(len(labels) * parameters.audited_share), _MOST_AUDITED)
 
+    draw_area, fit_estimator = _STEPS[parameters.estimator]
     on_step("Drawing regions")
     gazetteer = world()
     points = unit_vectors(labels["latitude"].to_numpy(), labels["longitude"].to_numpy())
     home_towns = gazetteer.nearest(points).astype(np.int32)
-    towns = gazetteer.positions(home_towns[:trained])
-    area = fit_area(towns, gazetteer, parameters)
+    town_rows = gazetteer.positions(home_towns[:trained])
+    area = draw_area(town_rows, gazetteer, parameters.regions)
 
     on_step("Reading ties")
     labelled_ids = [labels["user_id"], forgotten_ids]
@@ -76,12 +78,12 @@ def fit_model(
         rows = rows.where(~np.isin(rows.user, forgotten))
     rows = rows or None
 
-    study = Study(parameters, gazetteer, area, network, rows, points[:trained], towns)
-    make_tables = learn_tables if parameters.estimator == "learned" else count_tables
-    tables = make_tables(study, on_step)
+    timing, channels = parameters.timing, tuple(declared_channels().values())
+    training = TrainingSet(timing, gazetteer, area, network, rows, points[:trained], town_rows)
+    fitted = fit_estimator(training, channels, parameters, on_step)
 
     on_step("Calibrating")
-    calibration, expected = calibrate(study, tables.trials, tables.fusion)
+    calibration, expected = calibrate(training, fitted.trials, fitted.estimator)
     model = Model(
         version="",
         fitted_at_ms=fitted_at_ms,
@@ -91,28 +93,31 @@ def fit_model(
         area=area,
         homes=Homes(keys, home_towns, np.arange(len(keys)) >= trained),
         named_user_ids=network.named_user_ids,
-        usual=Baseline.learn(rows, parameters.timing),
-        words=tables.words,
-        accounts=tables.accounts,
-        towns=tables.towns,
-        ties=_tie_table(study, tables, fitted_at_ms),
+        baseline=Baseline.learn(rows, parameters.timing),
+        tables={c.name: fitted.tables.get(c, VectorTable.empty(len(area))) for c in channels},
+        ties=_tie_table(training, fitted, fitted_at_ms),
         known_ties=network.known_ties,
-        fusion=tables.fusion,
+        estimator=fitted.estimator,
         calibration=calibration,
     )
     return replace(model, version=version_of(model))
 
 
-def _tie_table(study: Study, tables: Tables, fitted_at_ms: int) -> TieTable:
-    ties, rows = tables.ties, tables.tie_rows
+def _tie_table(training: TrainingSet, fitted: Fitted, fitted_at_ms: int) -> TieTable:
+    ties, rows = fitted.ties, fitted.tie_rows
     # A labelled user's ties would only echo their own label.
-    nodes = len(study.towns) + np.flatnonzero(rows[len(study.towns) :] >= 0)
-    # Ties date from the archive's end, strays apart; edges alone carry no date.
-    seen_ms = fitted_at_ms if study.rows is None else int(np.quantile(study.rows.time_ms, 0.99))
+    nodes = len(training.town_rows) + np.flatnonzero(rows[len(training.town_rows) :] >= 0)
+    seen_ms = fitted_at_ms if training.rows is None else _end_ms(training.rows)
     return TieTable(
-        VectorTable(study.network.user_keys[nodes], rows[nodes], ties.vectors),
+        VectorTable(training.network.user_keys[nodes], rows[nodes], ties.vectors),
         ties.anchors,
         ties.shares,
         ties.are_own,
         as_of_ms=(seen_ms // DAY_MS + 1) * DAY_MS,
     )
+
+
+def _end_ms(rows: Rows) -> int:
+    """When the archive ends, by its authors' last posts. A few may have stray times."""
+    last_ms = pl.DataFrame({"user": rows.user, "ms": rows.time_ms}).group_by("user").max()["ms"]
+    return int(np.quantile(last_ms, 0.99, method="lower"))

@@ -10,6 +10,8 @@ from hometown.geo.distance import arc_km
 
 OUTSIDE = -1
 """Stands where a region would, for a place far from all of them."""
+POINT, SCATTER, SHARE = slice(0, 3), 3, 4
+"""A spot's columns: a unit vector, the squared chord of its spread, and its share of the region."""
 
 
 @dataclass(frozen=True)
@@ -23,8 +25,7 @@ class Area:
     prior: Array
     """The share of all users who live there."""
     spots: Array
-    """float32, shape (regions, spots, 5): a few clusters of homes, each as a unit vector, the
-    squared chord by which its homes scatter, and its share of the region."""
+    """float32, shape (regions, spots, 5): a few clusters of homes."""
     answers: Array
     """int32 GeoNames ids of the towns at the regions' centres and spots."""
     town_regions: Array

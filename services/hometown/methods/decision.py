@@ -10,23 +10,28 @@ from hometown.arrays import Array
 from hometown.geo.distance import EARTH_RADIUS_KM, NEAR_KM
 from hometown.geo.gazetteer import Gazetteer
 from hometown.kernels import inner_kernel, kernel
-from hometown.methods.area import Area
-from hometown.methods.fusion import SITUATIONS
+from hometown.methods.area import POINT, SCATTER, SHARE, Area
 from hometown.methods.lmm.ties import Ties
 
 RADIUS_SHARE = 0.8
-_SAME_TOWN_KM = 25.0
+SITUATIONS = 4
+"""Users are calibrated apart in each of `Features.situations`."""
+
+# Set by hand on the data sets of docs/accuracy.md.
+_SAME_TOWN_KM, _SAME_TOWN_WORTH = 25.0, np.float32(0.25)
+_ANCHOR_SCATTER = (10.0 / EARTH_RADIUS_KM) ** 2
+
 _NEAR = np.float32((EARTH_RADIUS_KM / NEAR_KM) ** 2)
 _SAME_TOWN = np.float32((EARTH_RADIUS_KM / _SAME_TOWN_KM) ** 2)
-_SAME_TOWN_WORTH = np.float32(0.25)
 _NEGLIGIBLE = 0.25
 """A region with less than this part of an even share does not sway the choice."""
 _NO_WORTH = 1e-4
 """What an answer is worth about 300 km from home."""
-_ANCHOR_SCATTER = (10.0 / EARTH_RADIUS_KM) ** 2
 _WHOLE = np.float32(1 << 24)
 """Chances are summed as whole numbers, which lets the compiler add many at once."""
 _SUREST = 1e-4
+_RADIUS_BOUNDS, _BISECTIONS = (1e-8, 4.1), 10
+"""As squared chords: from 600 m to the far side of the Earth."""
 
 
 def closeness(squared_chords: Array) -> Array:
@@ -40,13 +45,13 @@ class Calibration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     slope: float = 1.0
     shifts: tuple[float, ...] = (0.0,) * SITUATIONS
-    """Added to the log odds, in each of `Clues.situations`."""
+    """Added to the log odds, in each situation."""
     radius_scales: tuple[float, ...] = (1.0,) * SITUATIONS
 
-    def confidence(self, chance: Array, situations: Array) -> Array:
+    def __call__(self, chance: Array, radius_km: Array, situations: Array) -> tuple[Array, Array]:
+        """The confidence, and the corrected radius."""
         corrected = self.slope * log_odds(chance) + np.take(self.shifts, situations)
-        confidence: Array = 1 / (1 + np.exp(-corrected))
-        return confidence
+        return 1 / (1 + np.exp(-corrected)), radius_km * np.take(self.radius_scales, situations)
 
 
 def log_odds(chance: Array) -> Array:
@@ -61,30 +66,28 @@ class Decider:
     area: Area
     gazetteer: Gazetteer
 
-    def decide(self, belief: Array, ties: Ties, *, argmax: bool) -> tuple[Array, Array, Array]:
-        """Each user's GeoNames id, chance of home within `NEAR_KM`, and radius in km.
+    def closest(self, belief: Array, ties: Ties) -> tuple[Array, Array, Array]:
+        """The town expected to be closest to home, the chance that it is near, and a radius."""
+        best = self._answers[_best_columns(belief, self._closeness, self._bands)]
+        return self._choose(belief, ties, np.c_[best, np.where(ties.shares > 0, ties.anchors, -1)])
 
-        The town is the one expected to be closest to home; with `argmax`, the likeliest region's.
-        """
-        regions = self.area.town_regions[ties.anchors].astype(np.int64) % len(self.area)
-        shares = ties.shares / np.float32(255)
-        if argmax:
-            best = belief.argmax(1)
-            is_anchored = (shares[:, 0] > 0) & (regions[:, 0] == best)
-            towns = np.where(is_anchored, ties.anchors[:, 0], self._towns[best])[:, None]
-            belief = belief.astype(np.float32)
-        else:
-            best = _best_columns(belief, self._closeness, self._bands)
-            towns = np.c_[self._answers[best], np.where(shares > 0, ties.anchors, -1)]
+    def likeliest(self, belief: Array, ties: Ties) -> tuple[Array, Array, Array]:
+        """The same for the likeliest region's town, or the user's first anchor if it lies there."""
+        best, anchor = belief.argmax(1), ties.anchors[:, 0]
+        is_anchored = (ties.shares[:, 0] > 0) & (self._regions_of(anchor) == best)
+        towns = np.where(is_anchored, anchor, self.gazetteer.positions(self.area.towns[best]))
+        return self._choose(belief.astype(np.float32), ties, towns[:, None])
+
+    def _regions_of(self, town_rows: Array) -> Array:
+        return self.area.town_regions[town_rows].astype(np.int64) % len(self.area)
+
+    def _choose(self, belief: Array, ties: Ties, candidates: Array) -> tuple[Array, Array, Array]:
+        anchors = ties.anchors, self._regions_of(ties.anchors), ties.shares / np.float32(255)
         town, chance, squared_chord = _decide(
-            belief, self._spots, self._points, towns.astype(np.int64), ties.anchors, regions, shares
+            belief, self._spots, self._points, candidates.astype(np.int64), *anchors
         )
         radius_km = 2 * EARTH_RADIUS_KM * np.arcsin(np.minimum(np.sqrt(squared_chord) / 2, 1))
         return self.gazetteer.ids[town], chance, radius_km
-
-    @cached_property
-    def _towns(self) -> Array:
-        return self.gazetteer.positions(self.area.towns)
 
     @cached_property
     def _answers(self) -> Array:
@@ -106,13 +109,11 @@ class Decider:
     def _closeness(self) -> Array:
         """How close each possible answer (columns) is to each region's homes (rows)."""
         answers = self._points[self._answers]
-        return np.array(
-            [
-                spots[:, 4]
-                @ closeness(((spots[:, None, :3] - answers) ** 2).sum(-1) + spots[:, 3:4])
-                for spots in self.area.spots
-            ]
-        )
+        worth = []
+        for spots in self.area.spots:
+            squared_chords = ((spots[:, None, POINT] - answers) ** 2).sum(-1)
+            worth.append(spots[:, SHARE] @ closeness(squared_chords + spots[:, SCATTER, None]))
+        return np.array(worth)
 
     @cached_property
     def _bands(self) -> Array:
@@ -157,11 +158,11 @@ def _best_columns(belief: Array, table: Array, bands: Array) -> Array:
 
 
 @inner_kernel
-def _measure(homes: Array, point: Array, squared: Array) -> None:
+def _squared_chords(homes: Array, point: Array, squared: Array) -> None:
     x, y, z = point[0], point[1], point[2]
     for i in range(len(squared)):
         a, b, c = homes[0, i] - x, homes[1, i] - y, homes[2, i] - z
-        squared[i] = a * a + b * b + c * c + homes[3, i]
+        squared[i] = a * a + b * b + c * c + homes[SCATTER, i]
 
 
 @inner_kernel
@@ -182,10 +183,11 @@ def _decide(
     regions: Array,
     shares: Array,
 ) -> tuple[Array, Array, Array]:
+    """The possible homes are all regions' spots, which are fixed, and then the user's anchors."""
     users, count = belief.shape
     fixed = spots.shape[1] * count
-    homes = np.zeros((4, fixed + anchors.shape[1]), np.float32)
-    for axis in range(4):
+    homes = np.zeros((SCATTER + 1, fixed + anchors.shape[1]), np.float32)
+    for axis in range(SCATTER + 1):
         for i in range(fixed):
             homes[axis, i] = spots[axis, i // count, i % count]
     chances, squared = np.zeros(homes.shape[1], np.int32), np.zeros(homes.shape[1], np.float32)
@@ -200,26 +202,26 @@ def _decide(
             left[regions[user, i]] -= chances[fixed + i]
             for axis in range(3):
                 homes[axis, fixed + i] = points[anchors[user, i], axis]
-            homes[3, fixed + i] = _ANCHOR_SCATTER
+            homes[SCATTER, fixed + i] = _ANCHOR_SCATTER
         for spot in range(spots.shape[1]):
             into = chances[spot * count :]
             for region in range(count):
-                into[region] = left[region] * spots[4, spot, region]
+                into[region] = left[region] * spots[SHARE, spot, region]
 
         towns[user], most = candidates[user, 0], np.int32(-1)
         for town in candidates[user]:
             if town >= 0 and shares[user, 0] > 0:
-                _measure(homes, points[town], squared)
+                _squared_chords(homes, points[town], squared)
                 worth = np.int32(0)
                 for i in range(len(squared)):
                     worth = np.int32(worth + np.int32(np.float32(chances[i]) * _worth(squared[i])))
                 if worth > most:
                     towns[user], most = town, worth
 
-        _measure(homes, points[towns[user]], squared)
+        _squared_chords(homes, points[towns[user]], squared)
         near[user] = _within(squared, chances, np.float32(1 / _NEAR))
-        low, high = 1e-8, 4.1
-        for _ in range(10):
+        low, high = _RADIUS_BOUNDS
+        for _ in range(_BISECTIONS):
             middle = np.sqrt(low * high)
             if _within(squared, chances, np.float32(middle)) < RADIUS_SHARE:
                 low = middle

@@ -1,12 +1,12 @@
 """Beliefs over regions as a softmax of weighted signals, and the fitting of the weights."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hometown.arrays import Array
 
-_MOST_STEPS = 25
-_ENOUGH_NATS = 0.5
 _LOWEST_EXPONENT = -40.0
 
 
@@ -18,35 +18,41 @@ def softmax(scores: Array) -> Array:
 
 
 def fit_weights(
-    signals: Array, truth: Array, offset: Array, usual: ArrayLike, firmness: ArrayLike = 1.0
+    signals: Array,
+    truth: Array,
+    offset: Array | float,
+    prior_mean: ArrayLike,
+    precision: float = 1.0,
 ) -> Array:
-    """The likeliest `w` for `softmax(offset + w @ signals)`, by Newton's method.
+    """The likeliest `w` for `softmax(offset + w @ signals)`, under a Gaussian prior.
 
-    `signals` is float32 (signals, users, regions) and `truth` each user's region. The weights have
-    a Gaussian prior at `usual` with precision `firmness`: one that no user exercises stays there.
+    `signals` is float32 (signals, users, regions) and `truth` each user's region. A weight that no
+    user exercises stays at its prior mean.
     """
-    start = np.asarray(usual, np.float64)
-    precision = np.broadcast_to(np.asarray(firmness, np.float64), start.shape)
-    users = np.arange(len(truth))
+    from scipy.optimize import minimize
+
+    start, users = np.asarray(prior_mean, np.float64), np.arange(len(truth))
     flat = signals.reshape(len(signals), signals[0].size)
     observed = signals[:, users, truth].sum(1, dtype=np.float64)
 
-    def evaluate(weights: Array) -> tuple[Array, float]:
-        belief = softmax(offset + np.tensordot(weights.astype(np.float32), signals, 1))
-        surprise = -np.log(belief[users, truth]).sum(dtype=np.float64)
-        return belief, surprise + precision @ (weights - start) ** 2 / 2
-
-    weights = start
-    belief, loss = evaluate(weights)
-    for _ in range(_MOST_STEPS):
-        weighted = flat * belief.ravel()
+    @lru_cache(1)
+    def derivatives(*weights: float) -> tuple[float, Array, Array]:
+        belief = softmax(np.tensordot(np.array(weights, np.float32), signals, 1) + offset)
+        weighted, shift = flat * belief.ravel(), weights - start
         means = weighted.reshape(signals.shape).sum(2).astype(np.float64)
-        curvature = weighted @ flat.T - means @ means.T + np.diag(precision)
-        slope = observed - means.sum(1) - precision * (weights - start)
-        step = np.linalg.solve(curvature, slope)
-        while step @ slope > _ENOUGH_NATS and (tried := evaluate(weights + step))[1] >= loss:
-            step /= 2
-        if step @ slope <= _ENOUGH_NATS:
-            break
-        weights, (belief, loss) = weights + step, tried
+        return (
+            precision * shift @ shift / 2 - np.log(belief[users, truth]).sum(dtype=np.float64),
+            precision * shift + means.sum(1) - observed,
+            precision * np.eye(len(start)) + weighted @ flat.T - means @ means.T,
+        )
+
+    # The curvature is at least the precision, so below this gradient half a nat is left to gain.
+    weights: Array = minimize(
+        lambda w: derivatives(*w)[:2],
+        start,
+        method="trust-exact",
+        jac=True,
+        hess=lambda w: derivatives(*w)[2],
+        options={"gtol": np.sqrt(precision), "maxiter": 25},
+    ).x
     return weights

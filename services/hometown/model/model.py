@@ -8,18 +8,21 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from hometown.arrays import Array, KeyIndex
+from hometown.arrays import Array, KeyIndex, Ragged
+from hometown.channels import ALL_METHODS, Channel, declared_channels
+from hometown.channels.sl_words import SL_WORDS
 from hometown.core.evidence import VectorTable
 from hometown.core.rows import Rows
+from hometown.estimators.explanation import explain
+from hometown.estimators.learned import LearnedEstimator
+from hometown.estimators.protocol import Answers, Features, source_names
+from hometown.estimators.thesis import ThesisEstimator
 from hometown.geo.gazetteer import NO_TOWN, Gazetteer
 from hometown.methods.area import OUTSIDE, Area
 from hometown.methods.decision import Calibration, Decider
 from hometown.methods.elim import Baseline, WindowEvents, detect_events
-from hometown.methods.estimator import Answers, Estimator
-from hometown.methods.explanation import explain
-from hometown.methods.fusion import ALL_METHODS, Clues, Fusion
 from hometown.methods.lmm.ties import Ties, TieTable
-from hometown.methods.olim.words import temporal_words
+from hometown.methods.olim.tl_words import count_occurrences
 from hometown.model.parameters import Parameters
 from hometown.text.hashing import pair_keys
 
@@ -74,15 +77,26 @@ class Model:
     homes: Homes
     named_user_ids: pl.Series
     """The users of the labels and the edges. An account that was only mentioned is not here."""
-    usual: Baseline
-    words: VectorTable
-    accounts: VectorTable
-    towns: VectorTable
+    baseline: Baseline
+    tables: dict[str, VectorTable]
+    """By channel, in the order of B's channel axis."""
     ties: TieTable
     known_ties: Array
     """Sorted `pair_keys` of each user and account that the archive showed them to mention."""
-    fusion: Fusion
+    estimator: LearnedEstimator | ThesisEstimator
     calibration: Calibration
+
+    @property
+    def channel_names(self) -> tuple[str, ...]:
+        return tuple(self.tables)
+
+    @cached_property
+    def channels(self) -> tuple[Channel, ...]:
+        return tuple(map(declared_channels().__getitem__, self.tables))
+
+    @property
+    def source_names(self) -> tuple[str, ...]:
+        return source_names(self.channels)
 
     @property
     def region_points(self) -> Array:
@@ -126,10 +140,24 @@ class Model:
         )
         return known
 
+    def tokens(self, rows: Rows) -> dict[str, Ragged]:
+        """What each post offers to each channel's table."""
+        tokens = {}
+        for channel in self.channels:
+            if channel.tokens:
+                own = channel.tokens(rows)
+                if channel.is_in_graph:
+                    own = own.keep(~self.knows_tie(rows.user[own.owners], own.values))
+                tokens[channel.name] = own
+        return tokens
+
     def temporal_words(self, rows: Rows) -> VectorTable:
         """The TL-words of one period's rows, in any order and however often they repeat."""
-        region, _ = self.place(rows)
-        return temporal_words(rows, region, self.area, self.words, self.parameters.words)
+        words, occurrences = count_occurrences(rows, self.place(rows)[0], len(self.area))
+        rule, static = self.parameters.words, self.tables[SL_WORDS.name]
+        allowed = rule.allows(words)
+        words, occurrences = words[allowed], occurrences[allowed]
+        return self.estimator.tl_words(words, occurrences, self.area, static, rule)
 
     def detect_events(self, rows: Rows) -> WindowEvents:
         return detect_events(
@@ -138,7 +166,7 @@ class Model:
             region_points=self.region_points,
             prior=self.prior,
             gazetteer=self.gazetteer,
-            baseline=self.usual,
+            baseline=self.baseline,
             settings=self.parameters.events,
         )
 
@@ -154,37 +182,30 @@ class Model:
         `evidence` is B after fading: float32 (users, channels, regions + TALLIES). `newest_ms` is
         0 for a user without posts. No user's answer depends on who else is asked about.
         """
-        starts = range(0, max(len(user_keys), 1), _USERS_AT_ONCE)
-        parts = [
-            self._estimator.answer(*self._clues(user_keys[b], evidence[b], newest_ms[b], methods))
-            for b in (slice(start, start + _USERS_AT_ONCE) for start in starts)
-        ]
+        parts = []
+        for start in range(0, max(len(user_keys), 1), _USERS_AT_ONCE):
+            some = slice(start, start + _USERS_AT_ONCE)
+            features = self._features(user_keys[some], evidence[some], newest_ms[some], methods)
+            parts.append(self.estimator.answer(features, self._decider, self.calibration))
         return Answers.concat(parts)
 
-    def belief(
-        self,
-        user_keys: Array,
-        evidence: Array,
-        newest_ms: Array,
-        methods: frozenset[str] = ALL_METHODS,
-    ) -> Array:
+    def belief(self, user_keys: Array, evidence: Array, newest_ms: Array) -> Array:
         """The probability of each region, shape (users, regions), on which `answer` decides."""
-        return self._estimator.belief(self._clues(user_keys, evidence, newest_ms, methods)[0])
+        features = self._features(user_keys, evidence, newest_ms, ALL_METHODS)
+        return self.estimator.belief(features, self.area)
 
     def explain(self, user_key: int, evidence: Array, newest_ms: int) -> dict[str, Any]:
         """One user's likeliest towns, and what each source did for them. Fit for JSON."""
         user = np.array([user_key], np.uint64), evidence[None], np.array([newest_ms])
-        return explain(self._estimator, *self._clues(*user, ALL_METHODS))
+        return explain(self.estimator, self._features(*user, ALL_METHODS), self._decider)
 
-    def _clues(
+    def _features(
         self, user_keys: Array, evidence: Array, newest_ms: Array, methods: frozenset[str]
-    ) -> tuple[Clues, Ties]:
+    ) -> Features:
         has_ties = "lmm" in methods
         ties = self.ties.of(user_keys) if has_ties else Ties.none(len(user_keys), len(self.area))
-        age_ms = newest_ms - self.ties.as_of_ms
-        return Clues(evidence, ties.vectors, ties.are_own, age_ms, methods), ties
+        return Features(self.channels, evidence, ties, newest_ms - self.ties.as_of_ms, methods)
 
     @cached_property
-    def _estimator(self) -> Estimator:
-        decider = Decider(self.area, self.gazetteer)
-        return Estimator(decider, self.parameters.prior_count, self.fusion, self.calibration)
+    def _decider(self) -> Decider:
+        return Decider(self.area, self.gazetteer)

@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from hometown.arrays import Array, Ragged
+from hometown.channels import ALL_METHODS
 from hometown.core.answer import ANSWER_FIELDS, TIME_FORMAT
+from hometown.estimators.protocol import SOURCE_NAMES, Answers
 from hometown.geo.gazetteer import NO_TOWN
-from hometown.methods.estimator import Answers
-from hometown.methods.fusion import ALL_METHODS, SOURCE_NAMES
 from hometown.model.model import Model
 from hometown.records.codec import Records
 

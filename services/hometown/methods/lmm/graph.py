@@ -16,15 +16,9 @@ from hometown.kernels import kernel
 FOLLOWS, MENTIONS, _INCOMING = 0b001, 0b110, 3
 _TIES_FETCHED = 32
 _TIES_AT_ONCE, _NODES_AT_ONCE = 4_000_000, 8_000
-
-
-def _weights_by_kind() -> Array:
-    one_way = np.array([0, 1, 1, 1.4, 1.6, 1.9, 2.3, 2.5], np.float32)
-    weights: Array = np.hypot(one_way[:, None], one_way).ravel()
-    return weights
-
-
-_WEIGHTS = _weights_by_kind()
+_ONE_WAY = np.array([0, 1, 1, 1.4, 1.6, 1.9, 2.3, 2.5], np.float32)
+"""A tie's weight by its three bits. Set by hand on the data sets of docs/accuracy.md."""
+_WEIGHTS = np.hypot(_ONE_WAY[:, None], _ONE_WAY).ravel()
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,7 @@
-"""A small neural network that scores each region from its signals, trained by sampled softmax."""
+"""A small neural network that scores each region from its signals, trained by sampled softmax.
+
+Written by hand since scikit-learn's networks cannot share one softmax among a user's regions.
+"""
 
 from dataclasses import dataclass
 from typing import Self
@@ -8,10 +11,13 @@ import numpy as np
 from hometown.arrays import Array
 from hometown.methods.softmax import softmax
 
+# Set by hand on the data sets of docs/accuracy.md.
 _MEMBERS, _HIDDEN = 4, 16
 _BATCH, _RIVALS, _RIVALS_DRAWN = 64, 24, 256
 _STEPS_A_USER, _MOST_STEPS = 0.5, 4000
 _RATE, _DECAY_A_USER = 0.02, 1.0
+_FLATTENING = np.float32(0.6)
+
 _ROWS_AT_ONCE = 4096
 
 
@@ -42,7 +48,7 @@ class Ranker:
 
 
 @dataclass(frozen=True)
-class Committee:
+class Ensemble:
     """Rankers that each sat out some users, so that those users can be scored fairly."""
 
     members: list[Ranker]
@@ -54,7 +60,7 @@ class Committee:
         users, regions = offset.shape
         # Each user's region is set against rivals drawn from a flattened belief. Taking the log of
         # their chances off the scores makes up for the sampling.
-        chances = softmax(offset * np.float32(0.6))
+        chances = softmax(offset * _FLATTENING)
         starts = np.arange(users)[:, None]
         ladder = (np.minimum(np.cumsum(chances, axis=1, dtype=np.float64), 1) + starts).ravel()
         rivals = np.searchsorted(ladder, starts + random.random((users, _RIVALS_DRAWN)))
@@ -86,7 +92,7 @@ def _train(
     inner, outer, direct = np.split(weights, [width * _HIDDEN, (width + 1) * _HIDDEN])
     inner = inner.reshape(width, _HIDDEN)
     inner[:] = random.normal(size=inner.shape) / np.sqrt(width)
-    momentum, energy = np.zeros_like(weights), np.zeros_like(weights)
+    momentum, second_moment = np.zeros_like(weights), np.zeros_like(weights)
     steps = min(int(len(truths) * _STEPS_A_USER), _MOST_STEPS)
     decay = _DECAY_A_USER / len(truths)
     for step, batch in enumerate(random.integers(len(truths), size=(steps, _BATCH)), 1):
@@ -103,7 +109,7 @@ def _train(
             np.concatenate([by_inner.ravel(), error @ hidden, error @ signals]) + decay * weights
         )
         momentum += 0.1 * (slope - momentum)
-        energy += 0.01 * (slope * slope - energy)
+        second_moment += 0.01 * (slope * slope - second_moment)
         rate = _RATE * (1 - step / steps) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
-        weights -= rate * momentum / (np.sqrt(energy) + 1e-8)
+        weights -= rate * momentum / (np.sqrt(second_moment) + 1e-8)
     return Ranker(inner, outer, direct)

@@ -1,31 +1,24 @@
 """Local words (Algorithm 3): from who used a word in which region, to the vector that it adds."""
 
 from functools import cache
-from itertools import pairwise, starmap
 from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
-from scipy import sparse
 
-from hometown.arrays import Array, KeyIndex, begins_run, count_runs, tally
-from hometown.core.evidence import UNITS_PER_NAT, VectorTable
-from hometown.core.rows import Rows
+from hometown.arrays import Array
 from hometown.methods.area import Area
 from hometown.methods.softmax import softmax
-from hometown.text.hashing import pair_keys
 from hometown.text.tokens import word_hashes
 
+# Set by hand on the data sets of docs/accuracy.md.
 REACHES_KM = (40.0, 250.0)
 """A word may be local to a city or to a state."""
 _LOCAL_SHARE = 0.6
 """The share of a local word's users who use it because of where they live."""
-_TEMPORAL_ODDS, _TEMPORAL_CHANCE = 1e-4, 0.9
-"""Few of a period's words are local just then, so it takes several users to show one."""
 _PRIOR_USES = 1000
+
 _WORDS_AT_ONCE = 4096
-_PEOPLE_AT_ONCE = 10_000
-"""Counting all of a large period at once would take gigabytes."""
 _ROUNDING_NATS = 0.01
 
 
@@ -65,11 +58,11 @@ def divergent_words(occurrences: Any, prior: Array, settings: WordSettings) -> t
     counts = occurrences[common].toarray().astype(np.int32)
     shares = counts / counts.sum(1, keepdims=True)
     if settings.locality == "l2":
-        divergence, usual_minimum = ((shares - prior) ** 2).sum(1), 0.05
+        divergence, default = ((shares - prior) ** 2).sum(1), 0.05
     else:
         divergence = (shares * np.log(np.where(counts > 0, shares, 1) / prior)).sum(1)
-        usual_minimum = 1.0
-    minimum = usual_minimum if settings.min_divergence is None else settings.min_divergence
+        default = 1.0
+    minimum = default if settings.min_divergence is None else settings.min_divergence
     return common[divergence >= minimum], counts[divergence >= minimum]
 
 
@@ -104,56 +97,3 @@ def log_ratios(
         local.append(words[is_local])
         vectors.append(np.log1p(chances[:, is_local, :-1] @ lifts))
     return np.concatenate(local), np.concatenate(vectors, axis=1)
-
-
-def temporal_words(
-    rows: Rows, region: Array, area: Area, static: VectorTable, settings: WordSettings
-) -> VectorTable:
-    """The TL-words of one period's rows, each placed in a `region` or below zero."""
-    words, occurrences = _occurrences(rows, region, len(area))
-    is_allowed = settings.allows(words)
-    words, occurrences = words[is_allowed], occurrences[is_allowed]
-    if settings.locality != "evidence":
-        local, counts = divergent_words(occurrences, area.prior, settings)
-        return VectorTable.of(words[local], counts)
-
-    local, ratios = log_ratios(
-        occurrences, area, settings.min_users, _TEMPORAL_ODDS, _TEMPORAL_CHANCE
-    )
-    vectors = ratios.mean(0) * UNITS_PER_NAT
-    is_news = ~_already_known(words[local], vectors, static)
-    return VectorTable.of(words[local[is_news]], np.rint(vectors[is_news]).astype(np.int32))
-
-
-def _occurrences(rows: Rows, region: Array, regions: int) -> tuple[Array, Any]:
-    """The words in use, and a sparse matrix of how many people used each in each region."""
-    order = np.lexsort((rows.user, region))[np.count_nonzero(region < 0) :]
-    region = region[order].astype(np.uint32)
-    begins_person = begins_run(pair_keys(rows.user[order], region))
-    firsts, person = np.flatnonzero(begins_person), np.cumsum(begins_person, dtype=np.uint64) - 1
-    homes = region[firsts]
-
-    def count_cells(start: int, stop: int) -> tuple[Array, Array, Array]:
-        # People are numbered region by region, so one sort leaves each cell's uses side by side.
-        used = rows.words.take(order[start:stop])
-        uses = used.values.astype(np.uint64) << 32 | np.repeat(person[start:stop], used.lengths)
-        uses, _ = tally(uses)
-        cells, people = count_runs(uses >> 32 << 32 | homes.take(uses.astype(np.uint32)))
-        return (cells >> 32).astype(np.uint32), cells.astype(np.int32), people.astype(np.int32)
-
-    spans = pairwise([0, *firsts[_PEOPLE_AT_ONCE::_PEOPLE_AT_ONCE].tolist(), len(order)])
-    word, column, people = map(np.concatenate, zip(*starmap(count_cells, spans), strict=True))
-    words, _ = tally(word)
-    entries = people, (KeyIndex(words).find(word), column)
-    return words, sparse.csr_array(entries, (len(words), regions))
-
-
-def _already_known(words: Array, vectors: Array, static: VectorTable) -> Array:
-    """Whether a word's SL vector already points where it does now: that must not count twice."""
-    found = static.index.find(words)
-    rows = np.append(static.rows, -1)[found]
-    usual = static.vectors[rows[rows >= 0]]
-    at_peak = usual[np.arange(len(usual)), vectors[rows >= 0].argmax(1)]
-    known = np.zeros(len(words), bool)
-    known[rows >= 0] = at_peak >= usual.max(1) / 2
-    return known

@@ -113,7 +113,9 @@ class BucketerStage(Stage):
             bury(self.outlet, self.settings, messages[position], reason, detail)
             metrics.POSTS.labels("dead", reason).inc()
 
-        is_known = model.words.index.find(rows.words.values[::_WORDS_SAMPLED_EVERY]) >= 0
+        is_known = (
+            model.tables["sl_words"].index.find(rows.words.values[::_WORDS_SAMPLED_EVERY]) >= 0
+        )
         metrics.WORDS.labels("true").inc(int(is_known.sum()) * _WORDS_SAMPLED_EVERY)
         metrics.WORDS.labels("false").inc(int((~is_known).sum()) * _WORDS_SAMPLED_EVERY)
         return rows.where(wanted), decoded.positions[wanted]

@@ -5,9 +5,9 @@ from collections import defaultdict
 import numpy as np
 
 from hometown.arrays import Array
+from hometown.estimators.protocol import Answers
 from hometown.geo.distance import NEAR_KM, arc_km
 from hometown.geo.gazetteer import NO_TOWN
-from hometown.methods.estimator import Answers
 from hometown.model.model import Model
 from hometown.runtime import metrics
 

@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hometown.arrays import Array, Ragged, begins_run, bounds_of, group_by
+from hometown.arrays import Array, Ragged, begins_run, group_by
 from hometown.core.evidence import Channel
 from hometown.core.rows import Rows
-from hometown.geo.gazetteer import NO_TOWN
+from hometown.core.token_sets import TokenSets
 from hometown.model.model import Model
 from hometown.records.changes import Changes, Kind
-from hometown.workers.olim.token_sets import TokenSets
 
 _LATE = -1
 
@@ -31,9 +30,9 @@ class FirstUses:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._tables = {
-            Channel.SL_WORDS: model.words,
-            Channel.MENTIONS: model.accounts,
-            Channel.GEOTAGS: model.towns,
+            Channel.SL_WORDS: model.tables["sl_words"],
+            Channel.MENTIONS: model.tables["mentions"],
+            Channel.GEOTAGS: model.tables["geotags"],
         }
         self._sets: defaultdict[int, defaultdict[Channel, TokenSets]] = defaultdict(
             lambda: defaultdict(TokenSets)
@@ -49,14 +48,7 @@ class FirstUses:
         order = np.lexsort((rows.user, period))
         rows, offset, period = rows.take(order), offset[order], period[order]
 
-        mentioner = rows.user[rows.mentions.owners]
-        is_news = ~self._model.knows_tie(mentioner, rows.mentions.values)
-        is_tagged = rows.town != NO_TOWN
-        tokens = {
-            Channel.SL_WORDS: rows.words,
-            Channel.MENTIONS: rows.mentions.keep(is_news & (rows.mentions.values != mentioner)),
-            Channel.GEOTAGS: Ragged(rows.town[is_tagged].astype(np.uint32), bounds_of(is_tagged)),
-        }
+        tokens = {Channel[name.upper()]: own for name, own in self._model.tokens(rows).items()}
         return Changes(
             rows.user_id,
             rows.user,

@@ -1,26 +1,25 @@
 """Landmark scores for users, and vectors for accounts, learned from the folds' spreadings."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from hometown.arrays import Array, Ragged
 from hometown.core.evidence import UNITS_PER_NAT, VectorTable
-from hometown.fitting.study import Study
-from hometown.fitting.tie_signals import USUAL_ACCOUNT_MIX, Spread, anchors
-from hometown.fitting.usage import count_matrix
+from hometown.methods.archive import count_matrix
 from hometown.methods.area import Area
 from hometown.methods.lmm.graph import Places
 from hometown.methods.lmm.ranker import Ranker
+from hometown.methods.lmm.signals import DEFAULT_ACCOUNT_MIX, Spread, anchors
 from hometown.methods.lmm.ties import Ties
 from hometown.methods.softmax import softmax
+from hometown.methods.training import TrainingSet
 from hometown.threads import in_parallel
 
 _NODES_AT_ONCE = 256
 
 
-@dataclass(frozen=True)
-class MentionSums:
+class MentionSums(NamedTuple):
     """For each user, the summed signals of the accounts that they mention."""
 
     signals: Array
@@ -28,11 +27,11 @@ class MentionSums:
     """How many of the mentions said anything."""
 
     @classmethod
-    def of(cls, study: Study, spread: Spread, mentions: Ragged) -> "MentionSums":
+    def of(cls, training: TrainingSet, spread: Spread, mentions: Ragged) -> "MentionSums":
         """`mentions` holds nodes, and -1 for an account that is in no tie."""
         nodes, columns = np.unique(mentions.values, return_inverse=True)
         counts = count_matrix(mentions, columns.astype(np.int32), len(nodes)).tocsc()
-        sums = np.zeros((len(USUAL_ACCOUNT_MIX), len(mentions), len(study.area)), np.float32)
+        sums = np.zeros((len(DEFAULT_ACCOUNT_MIX), len(mentions), len(training.area)), np.float32)
         found = np.zeros(len(mentions), np.float32)
         tied = np.flatnonzero((nodes >= 0) & (spread.graph.degrees[nodes] > 0))
         for block in np.array_split(tied, len(tied) // (16 * _NODES_AT_ONCE) + 1):
@@ -57,16 +56,16 @@ def ties_from(area: Area, signals: Array, correction: Array, towns: Places, are_
 
 
 def score_everyone(
-    study: Study, spread: Spread, ranker: Ranker, account_mix: Array
+    training: TrainingSet, spread: Spread, ranker: Ranker, account_mix: Array
 ) -> tuple[Ties, Array, VectorTable]:
     """The rows of ties, each node's row or -1, and the vector of each account."""
-    network, graph = study.network, spread.graph
+    network, graph = training.network, spread.graph
     stand_ins = graph.stand_ins()
     has_row = (stand_ins == np.arange(len(graph))) & (graph.degrees > 0)
-    has_row[: len(study.towns)] = True
+    has_row[: len(training.town_rows)] = True
     nodes = np.flatnonzero(has_row)
-    ties = Ties.none(len(nodes), len(study.area))
-    vectors = np.zeros((len(nodes), len(study.area)), np.int16)
+    ties = Ties.none(len(nodes), len(training.area))
+    vectors = np.zeros((len(nodes), len(training.area)), np.int16)
 
     def fill(rows: Array) -> None:
         reach = spread.reach(nodes[rows])
@@ -74,7 +73,8 @@ def score_everyone(
         vectors[rows] = np.rint(nats * UNITS_PER_NAT)
         signals, towns = spread.of_users(reach)
         ties.put(
-            rows, ties_from(study.area, signals, ranker(signals), towns, graph.is_user[nodes[rows]])
+            rows,
+            ties_from(training.area, signals, ranker(signals), towns, graph.is_user[nodes[rows]]),
         )
 
     in_parallel(fill, np.array_split(np.arange(len(nodes)), len(nodes) // _NODES_AT_ONCE + 1))

@@ -5,54 +5,59 @@ from collections.abc import Callable
 import numpy as np
 
 from hometown.arrays import Array, KeyIndex, tally
+from hometown.channels import Channel
+from hometown.channels.sl_words import SL_WORDS
 from hometown.core.evidence import VectorTable
-from hometown.fitting.study import NOBODY, Study
-from hometown.fitting.tables import Tables, no_vectors
-from hometown.fitting.trials import Trial, Trials
-from hometown.fitting.usage import Posts, count_matrix
+from hometown.estimators.thesis import ThesisEstimator
+from hometown.fitting.trials import Fitted, Trials, add_tokens, blank_trial
 from hometown.geo.distance import coordinates, unit_vectors
-from hometown.methods.fusion import Fusion
+from hometown.methods.archive import count_matrix
 from hometown.methods.lmm.landmarks import locate_by_landmarks
 from hometown.methods.lmm.ties import Ties
 from hometown.methods.olim.words import divergent_words
+from hometown.methods.training import NOBODY, TrainingSet
+from hometown.model.parameters import Parameters
 
 
-def count_tables(study: Study, on_step: Callable[[str], None]) -> Tables:
-    parameters = study.parameters
-    labelled = study.network.user_keys[: len(study.towns)]
-    words = Posts.of(study.rows, labelled, parameters.timing).words()
+def fit_thesis(
+    training: TrainingSet,
+    channels: tuple[Channel, ...],
+    parameters: Parameters,
+    on_step: Callable[[str], None],
+) -> Fitted:
+    words = training.posts().tokens(SL_WORDS.tokens)
     vocabulary, _ = tally(words.values)
     vocabulary = vocabulary[parameters.words.allows(vocabulary)]
     counts = count_matrix(words, KeyIndex(vocabulary).find(words.values), len(vocabulary))
-    follows = study.network.graph.follows()
+    follows = training.network.graph.follows()
 
     def word_table(hidden: Array) -> VectorTable:
-        occurrences = study.occurrences(counts, hidden)
-        local, vectors = divergent_words(occurrences, study.area.prior, parameters.words)
+        occurrences = training.occurrences(counts, hidden)
+        local, vectors = divergent_words(occurrences, training.area.prior, parameters.words)
         is_known = occurrences.sum(1) >= parameters.words.min_users
         rows = np.full(len(vocabulary), -1, np.int32)
         rows[local] = np.arange(len(local))
         return VectorTable(vocabulary[is_known], rows[is_known], vectors)
 
     def landmarks(hidden: Array) -> tuple[Ties, Array]:
-        homes = study.known(np.stack(coordinates(study.points), 1), hidden, np.nan)
-        return _ties_at(study, locate_by_landmarks(follows, homes, parameters.landmarks)[0])
+        homes = training.known(np.stack(coordinates(training.points), 1), hidden, np.nan)
+        return _ties_at(training, locate_by_landmarks(follows, homes, parameters.landmarks)[0])
 
     on_step("Trying the methods on held-out users")
-    trial = Trial.blank(study)
-    for fold in study.folds:
-        trial.add_words(fold, words, word_table(fold))
+    trial = blank_trial(training, channels)
+    for fold in training.folds:
+        add_tokens(trial, SL_WORDS, fold, words, word_table(fold))
         ties, rows = landmarks(fold)
         trial.ties.put(fold, ties.take(rows[fold]))
 
     on_step("Finding local words and landmarks")
-    nothing, trials = no_vectors(len(study.area)), Trials(trial, trial)
-    return Tables(word_table(NOBODY), nothing, nothing, *landmarks(NOBODY), Fusion(), trials)
+    estimator, tables = ThesisEstimator(parameters.gamma), {SL_WORDS: word_table(NOBODY)}
+    return Fitted(estimator, tables, *landmarks(NOBODY), Trials(trial, trial))
 
 
-def _ties_at(study: Study, degrees: Array) -> tuple[Ties, Array]:
+def _ties_at(training: TrainingSet, degrees: Array) -> tuple[Ties, Array]:
     """One row of ties for each town that LMM answered, and each node's row or -1."""
-    gazetteer, area = study.gazetteer, study.area
+    gazetteer, area = training.gazetteer, training.area
     answered = np.flatnonzero(~np.isnan(degrees[:, 0]))
     rows = np.full(len(degrees), -1, np.int32)
     nearest = gazetteer.positions(gazetteer.nearest(unit_vectors(*degrees[answered].T)))

@@ -9,9 +9,10 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from hometown.arrays import Array, KeyIndex, tally
+from hometown.arrays import Array, KeyIndex, Ragged, tally
 from hometown.core.rows import Rows
 from hometown.core.timing import Timing
+from hometown.methods.archive import once_a_period
 from hometown.methods.lmm.graph import FOLLOWS, Graph
 from hometown.text.hashing import account_keys, pair_keys, user_keys
 
@@ -70,6 +71,16 @@ class _Users:
         return nodes
 
 
+def mentions_of_others(rows: Rows) -> Ragged:
+    """Each post's mentions, but for its author's own name in any case."""
+    ids, own = rows.user_id.values, rows.user.copy()
+    may_be_capital = (ids > 127) | ((ids >= ord("A")) & (ids <= ord("Z")))
+    cased = np.flatnonzero(rows.user_id.keep(may_be_capital).lengths * rows.mentions.lengths)
+    if len(cased):
+        own[cased] = account_keys(rows.user_id.take(cased).to_strings())
+    return rows.mentions.keep(rows.mentions.values != own[rows.mentions.owners])
+
+
 def build_network(
     labelled_ids: Iterable[pl.Series],
     rows: Rows | None,
@@ -101,7 +112,6 @@ def build_network(
     if len(authors):
         targets = named_nodes[KeyIndex(names).find(mentioned)].astype(np.int32)
         levels = np.digitize(periods, _LEVEL_FROM_PERIODS).astype(np.uint8) << 1
-        levels[authors == targets] = 0
         outgoing = outgoing + sparse.csr_array((levels, (authors, targets)), (count, count))
     return Network(
         graph=Graph.of(outgoing, np.arange(count) < len(users.keys)),
@@ -147,9 +157,9 @@ def _mentions(users: _Users, rows: Rows | None, timing: Timing) -> tuple[Array, 
         return np.empty(0, np.int32), np.empty(0, np.uint64), np.empty(0, np.int64)
     keys, first = np.unique(rows.user, return_index=True)
     nodes = users.number(rows.user_id.take(first).to_strings())
-    posts = rows.mentions.owners
-    authors = nodes[KeyIndex(keys).find(rows.user[posts])]
-    pairs = pair_keys(rows.user[posts], rows.mentions.values)
-    _, once = np.unique(pair_keys(pairs, timing.period_of(rows.time_ms[posts])), return_index=True)
-    _, first, periods = np.unique(pairs[once], return_index=True, return_counts=True)
-    return authors[once[first]], rows.mentions.values[once[first]], periods
+    used = once_a_period(mentions_of_others(rows), rows.user, timing.period_of(rows.time_ms))
+    author = rows.user[used.owners]
+    _, first, periods = np.unique(
+        pair_keys(author, used.values), return_index=True, return_counts=True
+    )
+    return nodes[KeyIndex(keys).find(author[first])], used.values[first], periods

@@ -8,12 +8,14 @@ import polars as pl
 from scipy import sparse
 
 from hometown.arrays import Array, Ragged
-from hometown.fitting.study import Study
 from hometown.geo import geonames
 from hometown.geo.place_words import NICKNAMES
 from hometown.methods.area import OUTSIDE
+from hometown.methods.olim.words import WordSettings
+from hometown.methods.training import TrainingSet
 from hometown.text.tokens import normalise, scan
 
+# Set by hand on the data sets of docs/accuracy.md.
 _LOCAL_SHARE, _REACH_KM = 0.5, 60.0
 """Of those who name a town, how many do so because they live about so near to it."""
 _EVEN_ODDS_POPULATION = 150_000
@@ -32,10 +34,10 @@ class TownNames:
     """float32 (words, regions): if it does, each region's likelihood ratio, less 1."""
 
     @classmethod
-    def of(cls, study: Study) -> Self:
-        area, named = study.area, _named_towns(study)
+    def of(cls, training: TrainingSet, settings: WordSettings) -> Self:
+        area, named = training.area, _named_towns(training)
         names, _ = scan(Ragged.from_strings(normalise(named["name"])))
-        names = names.keep(study.parameters.words.allows(names.values))
+        names = names.keep(settings.allows(names.values))
         words, word = np.unique(names.values, return_inverse=True)
         named = named[names.owners]
         cells = (
@@ -56,14 +58,14 @@ class TownNames:
         return vectors
 
 
-def _named_towns(study: Study) -> pl.DataFrame:
+def _named_towns(training: TrainingSet) -> pl.DataFrame:
     """The towns of the labelled users' countries, once for each `name` that takes them in."""
-    towns = study.gazetteer.towns.with_columns(region=study.area.town_regions)
+    towns = training.gazetteer.towns.with_columns(region=training.area.town_regions)
     towns = towns.filter(
-        pl.col("country").is_in(towns["country"][study.towns].unique().implode()),
+        pl.col("country").is_in(towns["country"][training.town_rows].unique().implode()),
         pl.col("region") != OUTSIDE,
         pl.col("population") > 0,
-        study.rows is not None,
+        training.rows is not None,
     )
     countries = {country["iso"]: country["name"] for country in geonames.read_countries()}
     us_states = pl.col("state").replace_strict(geonames.read_us_states(), default=None)
@@ -76,7 +78,7 @@ def _named_towns(study: Study) -> pl.DataFrame:
         towns.filter(country="US").with_columns(name=us_states),
         largest.join(nicknames, left_on=pl.col("place").str.to_lowercase(), right_on="full"),
     ]
-    text = np.empty(0) if study.rows is None else study.rows.text.values
+    text = np.empty(0) if training.rows is None else training.rows.text.values
     if np.count_nonzero(text >= 0x80) > _NON_LATIN_BYTES * len(text):
         others = geonames.read_other_names().join(towns, "geonames_id")
         parts.append(others.filter(~pl.col("name").str.contains(r"\p{Latin}")))

@@ -8,41 +8,45 @@ import numpy as np
 from scipy import sparse
 
 from hometown.arrays import Array
+from hometown.core.evidence import UNITS_PER_NAT, Damping
 from hometown.core.rows import Rows
-from hometown.fitting.network import Network
+from hometown.core.timing import Timing
 from hometown.geo.gazetteer import Gazetteer
+from hometown.methods.archive import Posts
 from hometown.methods.area import Area
-from hometown.model.parameters import Parameters
+from hometown.methods.lmm.network import Network
+from hometown.methods.softmax import fit_weights
 
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 8000
+_MIX_PRECISION = 3.0
 NOBODY = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True)
-class Study:
+class TrainingSet:
     """The labelled users are numbered in random order, and are the network's first nodes."""
 
-    parameters: Parameters
+    timing: Timing
     gazetteer: Gazetteer
     area: Area
     network: Network
     rows: Rows | None
     points: Array
     """Each labelled user's own home, as a unit vector. Audited users are not among them."""
-    towns: Array
-    """The same, as a position in the gazetteer."""
+    town_rows: Array
+    """The same, as a row of the gazetteer."""
 
     @cached_property
     def regions(self) -> Array:
-        regions: Array = self.area.town_regions[self.towns].astype(np.int64)
+        regions: Array = self.area.town_regions[self.town_rows].astype(np.int64)
         return regions
 
     @cached_property
     def folds(self) -> list[Array]:
         """The users who are hidden in turn. With many labels, a part of them is enough."""
-        count = max(_FOLDS, len(self.towns) // _ENOUGH_HELD_OUT)
-        folds = np.array_split(np.arange(len(self.towns)), count)
+        count = max(_FOLDS, len(self.town_rows) // _ENOUGH_HELD_OUT)
+        folds = np.array_split(np.arange(len(self.town_rows)), count)
         return [fold for fold in folds if fold[0] < _ENOUGH_HELD_OUT]
 
     @cached_property
@@ -52,7 +56,12 @@ class Study:
     @property
     def shown_share(self) -> float:
         """The share of the labels that a fold's tables are made from."""
-        return 1 - len(self.folds[0]) / len(self.towns)
+        return 1 - len(self.folds[0]) / len(self.town_rows)
+
+    def posts(self, users: int | None = None) -> Posts:
+        """Those of the network's first so many users; unless given, of the labelled ones."""
+        keys = self.network.user_keys[: users or len(self.town_rows)]
+        return Posts.of(self.rows, keys, self.timing)
 
     def known(self, values: Array, hidden: Array, unknown: float = -1) -> Array:
         """The labelled users' values on all nodes, but for the hidden users."""
@@ -64,7 +73,24 @@ class Study:
 
     def occurrences(self, counts: Any, hidden: Array) -> Any:
         """Equation 5.6: sparse words by regions, from sparse users by words."""
-        users = np.delete(np.arange(len(self.towns)), hidden)
+        users = np.delete(np.arange(len(self.town_rows)), hidden)
         cells = np.ones(len(users), np.int32), (self.regions[users], users)
         homes = sparse.csr_array(cells, (len(self.area), counts.shape[0]))
         return (homes @ (counts > 0)).T.tocsr()
+
+    def fit_mix(
+        self, damping: Damping, sums: Array, tokens: Array, default: Array, *beside: Array
+    ) -> Array:
+        """The mix of summed signals (signals, held-out users, regions) that places those best.
+
+        Scores given `beside` them take their own credit, and are no part of the mix.
+        """
+        mix, start = default.astype(np.float32), np.r_[default, np.ones(len(beside))]
+        truth = self.regions[self.held_out]
+        # The damping depends on the mix, so they take turns.
+        for _ in range(2):
+            gain = damping(np.tensordot(mix, sums, 1) * UNITS_PER_NAT, tokens)
+            signals = np.array([*(sums * gain[:, None]), *beside], np.float32)
+            weights = fit_weights(signals, truth, self.area.log_prior, start, _MIX_PRECISION)
+            mix = weights[: len(default)].astype(np.float32)
+        return mix

@@ -5,20 +5,22 @@ from typing import NamedTuple
 import numpy as np
 
 from hometown.arrays import Array
-from hometown.fitting.study import Study
 from hometown.methods.area import Area
 from hometown.methods.lmm.diffusion import spread_places, spread_vectors
 from hometown.methods.lmm.graph import Graph, Places
 from hometown.methods.lmm.ties import ANCHORS
+from hometown.methods.training import TrainingSet
 from hometown.threads import in_parallel
 
+# Set by hand on the data sets of docs/accuracy.md.
 _REACHES_KM = (20.0, 80.0, 400.0)
 _REGIONS_KEPT, _REGION_ROUNDS = 15, 12
 _TOWNS_KEPT, _TOWN_ROUNDS = 15, 5
 _WORD_ROUNDS = 6
 _STRANGER_MASS = 0.05
 """What the whole of a region's people weigh against the friends in one of its towns."""
-USUAL_ACCOUNT_MIX = (0.3, 0.6, 0.6, 0.3, 3.0, 0.3)
+DEFAULT_ACCOUNT_MIX = np.array([0.3, 0.6, 0.6, 0.3, 3.0, 0.3])
+"""Of the signals of `Spread.of_accounts`, in order."""
 
 
 class Reach(NamedTuple):
@@ -39,26 +41,26 @@ class Spread:
     """
 
     def __init__(
-        self, study: Study, graph: Graph, hidden: Array, word_scores: Array | None
+        self, training: TrainingSet, graph: Graph, hidden: Array, word_scores: Array | None
     ) -> None:
-        self._area, self.graph = study.area, graph
-        self._homes = study.known(study.regions, hidden)
+        self._area, self.graph = training.area, graph
+        self._homes = training.known(training.regions, hidden)
         self._regions = spread_places(
-            graph, self._homes, len(study.area), _REGIONS_KEPT, _REGION_ROUNDS
+            graph, self._homes, len(training.area), _REGIONS_KEPT, _REGION_ROUNDS
         )
-        self._home_towns, numbers = np.unique(study.towns, return_inverse=True)
-        towns, count = study.known(numbers, hidden), len(self._home_towns)
+        self._home_towns, numbers = np.unique(training.town_rows, return_inverse=True)
+        towns, count = training.known(numbers, hidden), len(self._home_towns)
         self._towns = spread_places(graph, towns, count, _TOWNS_KEPT, _TOWN_ROUNDS)[-1]
-        self._blurs = [study.area.blur(reach) for reach in _REACHES_KM]
+        self._blurs = [training.area.blur(reach) for reach in _REACHES_KM]
         relays = np.flatnonzero(graph.relays)
         # The final run keeps the folds' unit, so that its extra homes count as more evidence.
-        known = np.count_nonzero(graph.relays[: len(study.towns)]) * study.shown_share
+        known = np.count_nonzero(graph.relays[: len(training.town_rows)]) * training.shown_share
         self._unit = np.float32((known + 1) / (len(relays) + 1))
         self._shares, self._landmarks = self._as_landmarks(self._regions[-1])
         self._words = None
         if word_scores is not None:
             speaks = (self._homes[relays] < 0) & graph.is_user[relays]
-            seeds = np.zeros((len(relays), len(study.area)), np.float32)
+            seeds = np.zeros((len(relays), len(training.area)), np.float32)
             seeds[speaks] = word_scores[relays[speaks]]
             self._words = spread_vectors(graph, seeds, _WORD_ROUNDS)
 
@@ -71,8 +73,8 @@ class Spread:
     def of_users(self, reach: Reach) -> tuple[Array, Places]:
         """Signals of each node's own home, (signals, nodes, regions), and its friends' towns.
 
-        The first signal is a fair score by itself, and the last is 1. All are 0 for a node that
-        nothing has reached.
+        The first signal is a fair score by itself. All are 0 for a node that nothing has reached.
+        A lift sets the mass around a region against what its size would bring by chance.
         """
         nodes, near, far, words = reach
         direct = self._arrived(nodes, self._regions[0])
@@ -88,38 +90,40 @@ class Spread:
         landmarks = landmarks @ state
         lift = np.log1p(far_city / (8 * unit * city_prior))
         # The constants only bring each signal to about the same size.
-        signals = [
-            lift,
-            np.log1p(far_city / (0.4 * unit * city_prior)),
-            np.log1p(far_state / (0.4 * unit * state_prior)),
-            np.log1p(near @ city / (2 * unit * city_prior)),
-            np.log1p(near_state / (2 * unit * state_prior)),
-            np.log1p(direct @ city / (unit * city_prior)),
-            np.log(far_share / state_prior + 0.3),
-            np.sqrt(far_share) - np.sqrt(state_prior),
-            (far @ wide - far_total * wide_prior) / (far_total + unit),
-            (far_city - far_total * city_prior) / (far_total + unit) / (4 * np.sqrt(city_prior)),
-            (near_share - state_prior) / (4 * np.sqrt(state_prior)),
-            np.log1p(shares @ city / city_prior),
-            np.log1p(shares @ state / state_prior),
-            np.log1p(landmarks / state_prior),
-            2 * np.sqrt(landmarks),
-            np.sqrt(direct),
-            np.sqrt(best_town),
-            words,
+        signals = {
+            "city_lift": lift,
+            "steep_city_lift": np.log1p(far_city / (0.4 * unit * city_prior)),
+            "state_lift": np.log1p(far_state / (0.4 * unit * state_prior)),
+            "near_city_lift": np.log1p(near @ city / (2 * unit * city_prior)),
+            "near_state_lift": np.log1p(near_state / (2 * unit * state_prior)),
+            "direct_city_lift": np.log1p(direct @ city / (unit * city_prior)),
+            "state_share_ratio": np.log(far_share / state_prior + 0.3),
+            "state_share_excess": np.sqrt(far_share) - np.sqrt(state_prior),
+            "wide_excess": (far @ wide - far_total * wide_prior) / (far_total + unit),
+            "city_excess": (far_city - far_total * city_prior)
+            / (far_total + unit)
+            / (4 * np.sqrt(city_prior)),
+            "near_state_excess": (near_share - state_prior) / (4 * np.sqrt(state_prior)),
+            "city_vote_lift": np.log1p(shares @ city / city_prior),
+            "state_vote_lift": np.log1p(shares @ state / state_prior),
+            "landmark_lift": np.log1p(landmarks / state_prior),
+            "landmark_votes": 2 * np.sqrt(landmarks),
+            "direct_mass": np.sqrt(direct),
+            "best_town_mass": np.sqrt(best_town),
+            "friends_words": words,
             # What the region is like, and what the node is like.
-            self._area.log_prior / 2 + 2.5,
-            np.log(state_prior) / 2 + 2,
-            np.log(wide_prior) / 2 + 1,
-            np.log(self.graph.scales[nodes, None]) + 1,
-            np.sqrt(direct.sum(1, keepdims=True)),
-            np.log1p(far_total / unit) / 2 - 1,
-            lift.max(1, keepdims=True) / 2 - 1,
-            2 * np.sqrt(far_share.max(1, keepdims=True)) - 1,
-            2 * np.sqrt(towns.masses[:, :1]),
-            np.float32(1),
-        ]
-        stacked = np.stack(np.broadcast_arrays(*signals))
+            "region_size": self._area.log_prior / 2 + 2.5,
+            "state_size": np.log(state_prior) / 2 + 2,
+            "wide_size": np.log(wide_prior) / 2 + 1,
+            "inverse_degree": np.log(self.graph.scales[nodes, None]) + 1,
+            "known_friends": np.sqrt(direct.sum(1, keepdims=True)),
+            "total_mass": np.log1p(far_total / unit) / 2 - 1,
+            "peak_lift": lift.max(1, keepdims=True) / 2 - 1,
+            "peak_state_share": 2 * np.sqrt(far_share.max(1, keepdims=True)) - 1,
+            "peak_town_mass": 2 * np.sqrt(towns.masses[:, :1]),
+            "bias": np.float32(1),
+        }
+        stacked = np.stack(np.broadcast_arrays(*signals.values()))
         stacked[:, ~(far.any(1) | words.any(1))] = 0
         return stacked, towns
 

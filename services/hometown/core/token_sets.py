@@ -62,6 +62,13 @@ class TokenSets:
         return older < min(2 * newer, _FULL_RUN_BYTES)
 
 
+def are_first_uses(lists: Ragged) -> Array:
+    """Marks the values that stand nowhere earlier in their own list."""
+    is_new, user = np.ones(len(lists.values), bool), np.zeros(len(lists), np.uint64)
+    _strike_out(user, lists.values, lists.bounds, user[:0], lists.values, lists.bounds, is_new)
+    return is_new
+
+
 @kernel
 def _strike_out(
     user: Array,
@@ -73,7 +80,8 @@ def _strike_out(
     is_new: Array,
 ) -> None:
     """Unmark the tokens that their user holds already, or has earlier in the same list."""
-    slots = np.empty(0, np.int64)  # Positions in `new`. One before the user's first is as empty.
+    # A hash table of positions in `new`. It is never cleared: earlier users' entries count as free.
+    slots = np.empty(0, np.int64)
     for i in range(len(user)):
         first, size = new_bounds[i], 1024
         while size < 8 * (new_bounds[i + 1] - first):

@@ -6,32 +6,28 @@ from typing import Any
 import numpy as np
 
 from hometown.arrays import Array
+from hometown.estimators.protocol import Estimator, Features, source_names
 from hometown.geo.gazetteer import NO_TOWN
-from hometown.methods.estimator import Estimator
-from hometown.methods.fusion import CHANNEL_SOURCES, SOURCE_NAMES, Clues, Source
+from hometown.methods.decision import Calibration, Decider
 from hometown.methods.lmm.ties import Ties
 
 _CANDIDATES = 5
-_EVIDENT = (Source.WORDS, Source.EVENTS, Source.TIES, Source.GEOTAGS)
 
 
-def explain(estimator: Estimator, clues: Clues, ties: Ties) -> dict[str, Any]:
+def explain(estimator: Estimator, features: Features, decider: Decider) -> dict[str, Any]:
     """The answer's region and the likeliest others, for a batch of one user.
 
     Each has a town, its `probability`, its `prior`, and `factors`: how many times likelier than
     the prior each source alone makes it.
     """
-    area, gazetteer = estimator.decider.area, estimator.decider.gazetteer
-    answer = estimator.answer(clues, ties).town
+    area, gazetteer = decider.area, decider.gazetteer
+    answer = estimator.answer(features, decider, Calibration()).town
     if answer[0] == NO_TOWN:
         return {"candidates": []}
 
-    belief = estimator.belief(clues)[0]
-    nothing = estimator.belief(_only(clues, Source.PRIOR))[0]
-    factors = {
-        SOURCE_NAMES[source]: estimator.belief(_only(clues, source))[0] / nothing
-        for source in _EVIDENT
-    }
+    belief, sources = estimator.belief(features, area)[0], source_names(features.channels)
+    alone = {source: estimator.belief(_only(features, source), area)[0] for source in sources}
+    nothing = alone.pop("prior")
     towns = gazetteer.positions(area.towns)
     answered = gazetteer.positions(answer)[0]
     is_own = area.towns == answer[0]
@@ -45,19 +41,19 @@ def explain(estimator: Estimator, clues: Clues, ties: Ties) -> dict[str, Any]:
                 **names.row(int(towns[region]), named=True),
                 "probability": _rounded(belief[region]),
                 "prior": _rounded(area.prior[region]),
-                "factors": {name: _rounded(factor[region]) for name, factor in factors.items()},
+                "factors": {
+                    name: _rounded((each / nothing)[region]) for name, each in alone.items()
+                },
             }
             for region in [chosen, *others][:_CANDIDATES]
         ]
     }
 
 
-def _only(clues: Clues, source: Source) -> Clues:
-    evidence = clues.evidence.copy()
-    evidence[:, [channel for channel, its in CHANNEL_SOURCES.items() if its != source]] = 0
-    keeps_ties = source == Source.TIES
-    ties, has_own_ties = clues.ties * keeps_ties, clues.has_own_ties & keeps_ties
-    return replace(clues, evidence=evidence, ties=ties, has_own_ties=has_own_ties)
+def _only(features: Features, source: str) -> Features:
+    is_kept = np.array([channel.source == source for channel in features.channels])
+    ties = features.ties if source == "ties" else Ties.none(*features.ties.vectors.shape)
+    return replace(features, evidence=features.evidence * is_kept[:, None], ties=ties)
 
 
 def _rounded(value: Array) -> float:
