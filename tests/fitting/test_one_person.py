@@ -9,9 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hometown.arrays import Ragged, bounds_of
-from hometown.core.timing import DAY_MS
+from hometown.core.timing import DAY_MS, Timing
 from hometown.fitting.fit import fit_model
 from hometown.methods.archive import once_a_period
+from hometown.methods.lmm.network import build_network
 from hometown.methods.olim.tl_words import count_occurrences
 from hometown.synthetic.world import START_MS
 from hometown.text.hashing import account_keys
@@ -77,3 +78,12 @@ def test_a_token_counts_once_for_each_user_and_period(posts):
     user, period = (np.array([post[i] for post in posts], np.uint64) for i in range(2))
     kept = once_a_period(tokens, user, period)
     assert [kept[i].tolist() for i in range(len(posts))] == expected
+
+
+def test_an_account_that_mentions_everyone_is_tied_to_no_more_than_a_person_is(world, archive):
+    everyone = world.homes["user_id"]
+    calls = posts_of([("feed", START_MS, f"@{user}") for user in everyone])
+    rows, nobody = rows_of(pl.concat([archive, calls])), np.empty(0, np.uint64)
+    network = build_network([everyone], rows, [], Timing(), nobody)
+    (feed,) = network.nodes_of_accounts(account_keys(pl.Series(["feed"])))
+    assert network.graph.degrees[feed] == 100

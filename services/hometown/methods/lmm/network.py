@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from hometown.arrays import Array, KeyIndex, Ragged, tally
+from hometown.arrays import Array, KeyIndex, Ragged, group_by, tally
 from hometown.core.rows import Rows
 from hometown.core.timing import Timing
-from hometown.methods.archive import once_a_period
+from hometown.methods.archive import allowance, once_a_period
 from hometown.methods.lmm.graph import FOLLOWS, Graph
 from hometown.text.hashing import account_keys, pair_keys, user_keys
 
@@ -90,6 +90,7 @@ def build_network(
 ) -> Network:
     """Duplicate ties, ties to oneself and all ties of forgotten users are dropped.
 
+    So are an author's mentions past the `allowance`, lest one account tie everybody together.
     Each series of labelled users is numbered in turn, in the order of their keys.
     """
     users = _Users(forgotten)
@@ -103,6 +104,10 @@ def build_network(
     names, named_nodes = np.unique(account_keys(users.ids), return_index=True)
     is_kept = (authors >= 0) & ~np.isin(mentioned, users.forgotten_accounts)
     authors, mentioned, periods = authors[is_kept], mentioned[is_kept], periods[is_kept]
+    known_ties = np.sort(pair_keys(users.keys[authors], mentioned))
+    _, by_author = group_by(authors)
+    kept = by_author.heads(allowance(by_author.lengths)).values
+    authors, mentioned, periods = authors[kept], mentioned[kept], periods[kept]
     strangers, _ = tally(mentioned[KeyIndex(names).find(mentioned) < 0])
     names = np.concatenate([names, strangers])
     named_nodes = np.concatenate([named_nodes, len(users.keys) + np.arange(len(strangers))])
@@ -119,7 +124,7 @@ def build_network(
         account_keys=names,
         account_nodes=named_nodes.astype(np.int32),
         named_user_ids=named_user_ids.rechunk(),
-        known_ties=np.sort(pair_keys(users.keys[authors], mentioned)),
+        known_ties=known_ties,
     )
 
 
