@@ -10,8 +10,9 @@ import hometown
 PACKAGE = Path(hometown.__file__).parent
 LAYERS = [
     {"kernels", "threads", "settings", "errors"},
-    {"arrays", "writing"},
+    {"arrays", "cache", "writing"},
     {"geo", "text"},
+    {"places"},
     {"core"},
     {"methods", "inputs"},
     {"channels"},

@@ -1,7 +1,7 @@
 """Posts after tokenising: columns of numbers, which is all that the methods see."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from hometown.arrays import Array, Ragged, bounds_of
 from hometown.core import limits
 from hometown.geo.distance import unit_vectors
 from hometown.geo.gazetteer import NO_TOWN, Gazetteer
+from hometown.places.reading import read_claims
 from hometown.text.hashing import account_keys, hash_bytes, pair_keys, user_keys
 from hometown.text.tokens import normalise, scan
 
@@ -35,6 +36,12 @@ class Rows:
     is_repost: Array
     text: Ragged
     """Normalised UTF-8 bytes, to spell an event's terms. Only placed posts travel with theirs."""
+    claims: Ragged = field(default_factory=lambda: Ragged.empty(0, np.int64))
+    """Undated, as `places.claim` lays them out. Messages of format 1 have none."""
+
+    def __post_init__(self) -> None:
+        if not len(self.claims):
+            object.__setattr__(self, "claims", Ragged.empty(len(self.user), np.int64))
 
     def __len__(self) -> int:
         return len(self.user)
@@ -65,7 +72,7 @@ class Rows:
         return Rows(*map(change, self.columns()))
 
 
-_COLUMN_NAMES = [field.name for field in fields(Rows)]
+_COLUMN_NAMES = [column.name for column in fields(Rows)]
 
 
 def tokenise(posts: pl.DataFrame, gazetteer: Gazetteer, *, nouns_only: bool = False) -> Rows:
@@ -87,6 +94,7 @@ def tokenise(posts: pl.DataFrame, gazetteer: Gazetteer, *, nouns_only: bool = Fa
         geotags = posts.select("latitude", "longitude")[tagged].to_numpy()
         town[tagged] = gazetteer.nearest(unit_vectors(*geotags.T))
 
+    is_repost = (posts["is_repost"] | normalised.str.starts_with("rt @")).to_numpy(writable=True)
     return Rows(
         user_id=user_id,
         user=user,
@@ -95,8 +103,9 @@ def tokenise(posts: pl.DataFrame, gazetteer: Gazetteer, *, nouns_only: bool = Fa
         words=words,
         mentions=_prefer_listed(posts["mentions"], written_mentions),
         town=town,
-        is_repost=(posts["is_repost"] | normalised.str.starts_with("rt @")).to_numpy(writable=True),
+        is_repost=is_repost,
         text=text,
+        claims=read_claims(posts, town, is_repost),
     )
 
 

@@ -1,5 +1,6 @@
 """The towns that answers are drawn from, after GeoNames."""
 
+import io
 from functools import cache, cached_property
 from typing import Any
 
@@ -7,8 +8,10 @@ import numpy as np
 import polars as pl
 
 from hometown.arrays import Array, KeyIndex
+from hometown.cache import cached
+from hometown.geo import geonames
+from hometown.geo.cities import city_rows
 from hometown.geo.distance import EARTH_RADIUS_KM, unit_vectors
-from hometown.geo.geonames import read_towns
 
 NO_TOWN = 0
 """Stands where a GeoNames id would, for a post or user without a place."""
@@ -68,4 +71,12 @@ class Gazetteer:
 @cache
 def world() -> Gazetteer:
     """Every town of at least 5,000 people."""
-    return Gazetteer(read_towns())
+    code = "geo/geonames.py", "geo/cities.py"
+    data = cached("towns", _build_towns, code=code, packages=geonames.PACKAGES)
+    return Gazetteer(pl.read_parquet(data))
+
+
+def _build_towns() -> bytes:
+    towns, file = geonames.read_towns(), io.BytesIO()
+    towns.with_columns(city_id=towns["geonames_id"][city_rows(towns)]).write_parquet(file)
+    return file.getvalue()

@@ -1,0 +1,1 @@
+"""Finding the places that people name, and what they say of them."""
