@@ -5,13 +5,16 @@ from typing import TYPE_CHECKING, Any
 from hometown import errors
 
 if TYPE_CHECKING:
-    from hometown.api.batch import fit, infer
+    from hometown.api.batch import evaluate, fit, infer
+    from hometown.api.events import events
     from hometown.api.reading import locate
     from hometown.model.folder import load_model, save_model
 
-__all__ = ["errors", "fit", "infer", "load_model", "locate", "save_model"]
+__all__ = ["errors", "evaluate", "events", "fit", "infer", "load_model", "locate", "save_model"]
 
 _MODULES = {
+    "evaluate": "api.batch",
+    "events": "api.events",
     "fit": "api.batch",
     "infer": "api.batch",
     "locate": "api.reading",

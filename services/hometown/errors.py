@@ -29,3 +29,7 @@ class StateError(HometownError):
     """What Kafka or Redis holds does not fit this run, and going on would corrupt answers."""
 
     exit_code = 5
+
+
+class InputWarning(UserWarning):
+    """Some rows of a file or table could not be read, and the rest were used."""

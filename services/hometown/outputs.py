@@ -1,12 +1,15 @@
-"""Files of answers: CSV, JSON Lines, Parquet or GeoJSON, by the suffix of their name."""
+"""Answers and other tables as CSV, JSON Lines, Parquet or GeoJSON, by the name's suffix."""
 
 import gzip
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 from typing import IO, cast
 
 import msgspec
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from hometown.core.answer import ANSWER_FIELDS
 from hometown.errors import InputError, SettingsError
@@ -15,27 +18,31 @@ from hometown.inputs.files import BATCH_ROWS, FilePath, format_suffix, opened
 from hometown.writing import whole_file
 
 ANSWER_SCHEMA = pl.Schema(ANSWER_FIELDS)
-_SUFFIXES = (".csv", ".jsonl", ".ndjson", ".parquet", ".geojson")
+_USERS_OWN_COLUMNS = "^(user_id|id|text|explanation)$"
 
 
-def check_answers_path(path: FilePath) -> None:
-    """Refuse a path that `write_answers` would, before the work of finding the answers."""
+def check_table_path(path: FilePath) -> None:
+    """Refuse a path that `write_table` would, before the work of making the table."""
     path = Path(path)
-    if format_suffix(path) not in _SUFFIXES or path.suffix.lower() not in (*_SUFFIXES, ".gz"):
-        raise SettingsError(f"{path}: the name must end in one of {', '.join(_SUFFIXES)}.")
+    if format_suffix(path) not in _WRITERS or path.suffix.lower() not in (*_WRITERS, ".gz"):
+        raise SettingsError(f"{path}: the name must end in one of {', '.join(_WRITERS)}.")
     if not path.parent.is_dir():
         raise SettingsError(f"{path}: there is no folder {path.parent}.")
 
 
 def write_answers(frame: pl.DataFrame, path: FilePath) -> None:
-    """Write the file whole or not at all. A further `.gz` compresses it."""
-    check_answers_path(path)
+    write_table([frame], path)
+
+
+def write_table(parts: Iterable[pl.DataFrame], path: FilePath) -> None:
+    """Write one or more parts as one file, whole or not at all. A further `.gz` compresses it."""
+    check_table_path(path)
     path = Path(path)
     with whole_file(path) as file, ExitStack() as stack:
         if path.suffix.lower() == ".gz":
             file = cast(IO[bytes], stack.enter_context(gzip.open(file, "wb")))
         try:
-            _write(frame, file, format_suffix(path))
+            _WRITERS[format_suffix(path)](iter(parts), file)
         except pl.exceptions.ComputeError as error:  # How Parquet's writer reports a full disk.
             raise OSError(error) from error
 
@@ -67,18 +74,24 @@ def read_answers(path: FilePath) -> pl.DataFrame:
     return frame
 
 
-def _write(frame: pl.DataFrame, file: IO[bytes], suffix: str) -> None:
-    if suffix == ".csv":
-        frame.with_columns(guard_text(pl.col("user_id")).alias("user_id")).write_csv(file)
-    elif suffix == ".parquet":
-        frame.write_parquet(file)
-    elif suffix == ".geojson":
-        _write_geojson(frame, file)
-    else:
-        frame.write_ndjson(file)
+def _write_csv(parts: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
+    guarded = guard_text(pl.col(_USERS_OWN_COLUMNS)).name.keep()
+    for number, part in enumerate(parts):
+        part.with_columns(guarded).write_csv(file, include_header=not number)
 
 
-def _write_geojson(frame: pl.DataFrame, file: IO[bytes]) -> None:
+def _write_json_lines(parts: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
+    for part in parts:
+        part.write_ndjson(file)
+
+
+def _write_parquet(parts: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
+    first = next(parts)
+    source = register_io_source(lambda *_: chain([first], parts), schema=first.schema)
+    source.sink_parquet(file)
+
+
+def _write_geojson(parts: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
     point = pl.struct(type=pl.lit("Point"), coordinates=pl.concat_list("longitude", "latitude"))
     feature = pl.struct(
         type=pl.lit("Feature"),
@@ -86,7 +99,16 @@ def _write_geojson(frame: pl.DataFrame, file: IO[bytes]) -> None:
         properties=pl.struct(pl.all()),
     )
     file.write(b'{"type":"FeatureCollection","features":[')
-    for number, rows in enumerate(frame.iter_slices(BATCH_ROWS)):
+    for number, rows in enumerate(rows for part in parts for rows in part.iter_slices(BATCH_ROWS)):
         lines = rows.select(feature.struct.json_encode().str.join(",\n")).item()
         file.write((",\n" if number else "\n").encode() + lines.encode())
     file.write(b"\n]}\n")
+
+
+_WRITERS = {
+    ".csv": _write_csv,
+    ".jsonl": _write_json_lines,
+    ".ndjson": _write_json_lines,
+    ".parquet": _write_parquet,
+    ".geojson": _write_geojson,
+}

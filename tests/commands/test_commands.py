@@ -8,23 +8,10 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from hometown.commands import main
 from hometown.inputs.messages import encode_posts
 from hometown.outputs import ANSWER_SCHEMA, write_answers
 from hometown.service import supervisor
 from hometown.settings import Settings
-
-
-@pytest.fixture
-def hometown(monkeypatch, capsys, tmp_path):
-    def call(line):
-        monkeypatch.setattr(sys, "argv", ["hometown", *line.split()])
-        with pytest.raises(SystemExit) as ending:
-            main.main()
-        return ending.value.code, "".join(capsys.readouterr())
-
-    monkeypatch.chdir(tmp_path)
-    return call
 
 
 def test_a_flag_beats_a_variable_and_that_beats_the_file(hometown, monkeypatch, tmp_path):

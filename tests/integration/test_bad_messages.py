@@ -16,6 +16,7 @@ from polars.testing import assert_frame_equal
 
 import hometown
 from hometown.adapters.kafka_backlog import read_backlog
+from hometown.api.frames import handed_back
 from hometown.demo.servers import free_port
 from hometown.demo.service import Service
 from hometown.inputs.messages import encode_posts
@@ -63,7 +64,9 @@ def test_mutated_messages_harm_no_one(request, service, settings, model, posts):
     assert len(dead_letters(settings)) == dead > count / 2
     expected = inferred(model, posts).answers
     assert_frame_equal(
-        hometown.locate(expected["user_id"], redis=settings.redis), expected, check_exact=True
+        hometown.locate(expected["user_id"], redis=settings.redis),
+        handed_back(expected),
+        check_exact=True,
     )
 
 

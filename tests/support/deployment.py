@@ -6,10 +6,10 @@ import time
 
 from polars.testing import assert_frame_equal
 
-import hometown
 from hometown.adapters.redis_client import Redis
 from hometown.adapters.redis_events import EventStream
 from hometown.api.batch import read_and_infer
+from hometown.api.reading import stored_answers
 from hometown.api.sources import Reader
 from hometown.channels import ALL_METHODS
 from hometown.errors import UnreachableError
@@ -61,7 +61,7 @@ def in_order(events):
 def assert_redis_equals_infer(settings, model, posts):
     expected = inferred(model, posts)
     assert_frame_equal(
-        hometown.locate(redis=settings.redis),
+        stored_answers(settings.redis),
         expected.answers,
         check_exact=True,
     )

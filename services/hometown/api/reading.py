@@ -13,6 +13,8 @@ from hometown.settings import Settings
 if TYPE_CHECKING:
     import polars as pl
 
+    from hometown.api.frames import Frame, Users
+
 
 def read_answers(redis: Redis, user_ids: Iterable[str]) -> list[dict[str, Any]]:
     """One answer a user, in order; all but `user_id` is None where there is none."""
@@ -24,15 +26,30 @@ def read_answers(redis: Redis, user_ids: Iterable[str]) -> list[dict[str, Any]]:
     ]
 
 
-def locate(users: Iterable[str] | None = None, *, redis: str = Settings.redis) -> "pl.DataFrame":
-    """The service's answers for these users, or for everyone who has one, in `infer`'s columns."""
+def stored_answers(url: str) -> "pl.DataFrame":
+    """Everyone who has an answer, exactly as `infer` writes them."""
     import polars as pl
 
-    with closing(Redis(redis)) as connection:
-        if users is not None:
-            return pl.DataFrame(read_answers(connection, map(str, users)), ANSWER_FIELDS)
+    with closing(Redis(url)) as connection:
         store = UserStore(connection)
         pages = (b"\n".join(filter(None, store.answers(ids))) for ids in store.every_user_id())
         frames = [pl.read_ndjson(page, schema=pl.Schema(ANSWER_FIELDS)) for page in pages if page]
     everyone = pl.concat([pl.DataFrame(schema=ANSWER_FIELDS), *frames])
     return everyone.unique("user_id", keep="last").sort("user_id")
+
+
+def locate(users: "Users | None" = None, *, redis: str = Settings.redis) -> "Frame":
+    """The service's answers for these users, or for everyone who has one, in `infer`'s columns.
+
+    >>> hometown.locate("nobody", redis=redis_url).select("user_id", "place").rows()
+    [('nobody', None)]
+    """
+    import polars as pl
+
+    from hometown.api.frames import handed_back, user_ids
+
+    if users is None:
+        return handed_back(stored_answers(redis))
+    with closing(Redis(redis)) as connection:
+        answers = read_answers(connection, user_ids(users))
+    return handed_back(pl.DataFrame(answers, ANSWER_FIELDS), users)

@@ -12,7 +12,7 @@ import polars as pl
 from hometown.adapters.redis_client import Redis
 from hometown.adapters.redis_events import EventStream
 from hometown.api.batch import fit
-from hometown.api.reading import locate
+from hometown.api.reading import stored_answers
 from hometown.commands.console import Steps, describe_event, describe_town, progress
 from hometown.demo.lifeline import Lifeline
 from hometown.demo.servers import EmbeddedBroker, PrivateRedis
@@ -69,7 +69,7 @@ def _stream(world: World, settings: Settings, service: Service, steps: Steps) ->
 
 def _show(settings: Settings, service: Service, redis_port: int) -> None:
     events = EventStream(Redis(settings.redis)).latest()
-    answers = locate(redis=settings.redis)
+    answers = stored_answers(settings.redis)
     inferred = answers.filter(pl.col("source") != "label")
     applied = round(service.metric("hometown_posts_total", outcome="applied"))
     print(f"Streamed {applied:,} generated posts by {_USERS:,} generated users.\n")

@@ -25,7 +25,7 @@ def evaluate(
     min_confidence: options.MinConfidence = 0.0,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
     report: Annotated[Path | None, options.output("Also write an HTML report.")] = None,
-    preset: options.PresetOption = options.Preset.DEFAULT,
+    preset: options.PresetOption = None,
     keywords: options.Keywords = None,
     vocabulary: options.Vocabulary = None,
     changes: options.Changes = None,
@@ -41,15 +41,15 @@ def evaluate(
     """
     import msgspec
 
-    from hometown.api.batch import checked_methods
+    from hometown.api.batch import checked_methods, describe_labels
     from hometown.commands.parameters import choose_parameters
     from hometown.commands.reader import make_reader
-    from hometown.commands.summaries import describe_evaluation, describe_labels
+    from hometown.commands.summaries import describe_evaluation
     from hometown.evaluation import holdout
     from hometown.reports.evaluation import evaluation_page
 
     parameters = choose_parameters(preset, keywords, vocabulary, changes)
-    chosen_methods = checked_methods(methods.split(","))
+    chosen_methods = checked_methods(methods)
     with progress("Reading posts") as steps:
         reader = make_reader(steps, column, forgotten, redis)
         homes, rows = reader.training_set(labels, reader.posts(posts), parameters)

@@ -24,7 +24,13 @@ def fit(
     since: Annotated[
         datetime | None, typer.Option(formats=_DAY_OR_TIME, help="Leave out earlier posts (UTC).")
     ] = None,
-    preset: options.PresetOption = options.Preset.DEFAULT,
+    update: Annotated[
+        Path | None, typer.Option(help="Keep this model's labels and settings.", metavar="OLD")
+    ] = None,
+    accept_worse: Annotated[
+        bool, typer.Option("--accept-worse", help="Write an update even if it is worse.")
+    ] = False,
+    preset: options.PresetOption = None,
     keywords: options.Keywords = None,
     vocabulary: options.Vocabulary = None,
     changes: options.Changes = None,
@@ -42,19 +48,22 @@ def fit(
     \b
     hometown fit --posts archive.jsonl --out model
     hometown fit --labels homes.csv --edges follows.csv --out model
-    hometown fit --from-topic --since 2026-03-01 --out model
+    hometown fit --update model --from-topic --since 2026-03-01 --out model-2
     """
     from itertools import chain
 
     import polars as pl
 
+    from hometown.api.batch import read_and_fit
     from hometown.commands.parameters import choose_parameters
     from hometown.commands.reader import make_reader
-    from hometown.commands.summaries import describe_expected, describe_labels
-    from hometown.fitting.fit import fit_model
-    from hometown.model.folder import save_model
+    from hometown.commands.summaries import describe_expected
+    from hometown.model.folder import load_model, save_model
+    from hometown.model.parameters import DEFAULT
 
-    parameters = choose_parameters(preset, keywords, vocabulary, changes)
+    old = load_model(update) if update else None
+    base = old.parameters if old else DEFAULT
+    parameters = choose_parameters(preset, keywords, vocabulary, changes, base)
     with progress("Reading posts") as steps:
         reader = make_reader(steps, column, forgotten, redis)
         batches = reader.posts(posts)
@@ -65,11 +74,16 @@ def fit(
         if since:
             is_recent = pl.col("time_ms") >= since.replace(tzinfo=UTC).timestamp() * 1000
             batches = (batch.filter(is_recent) for batch in batches)
-        homes, rows = reader.training_set(labels, batches, parameters)
-        say(describe_labels(homes, rows))
-        ties = reader.edges(edges) if edges else None
-        model = fit_model(
-            homes, rows, ties, parameters, forgotten=reader.forgotten(), on_step=steps.begin
+        model = read_and_fit(
+            reader,
+            labels,
+            batches,
+            edges,
+            parameters,
+            old=old,
+            accept_worse=accept_worse,
+            on_step=steps.begin,
+            say=say,
         )
         save_model(model, out)
     say_skipped(reader.report)

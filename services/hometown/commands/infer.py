@@ -1,21 +1,26 @@
 """`hometown infer`: give the service's answers from files."""
 
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Annotated
 
 from hometown.commands import options
 from hometown.commands.console import progress, say_skipped
+from hometown.errors import SettingsError
 
 
 def infer(
     model: options.Model,
-    out: Annotated[Path, options.output(".csv, .jsonl, .parquet or .geojson.")],
+    out: options.AnswersOut,
     posts: options.Posts = None,
     users: Annotated[Path | None, options.input_file("A table with a user_id column.")] = None,
     column: options.Column = None,
     methods: options.Methods = options.ALL_METHODS,
     min_confidence: options.MinConfidence = 0.0,
     events: Annotated[Path | None, options.output("Also write events, as JSON Lines.")] = None,
+    located: Annotated[
+        Path | None, options.output("Also write each post with its author's answer.")
+    ] = None,
     forgotten: options.Forgotten = None,
     redis: options.RedisForForgotten = None,
     config: options.Config = None,
@@ -27,20 +32,34 @@ def infer(
     hometown infer --model model --users panel.csv --min-confidence 0.8 --out panel.geojson
     """
     from hometown.api.batch import read_and_infer
+    from hometown.api.located import HeldPosts
     from hometown.commands.reader import make_reader
     from hometown.inputs.tables import read_user_ids
     from hometown.model.folder import load_model
-    from hometown.outputs import check_answers_path, write_answers
+    from hometown.outputs import check_table_path, write_answers, write_table
     from hometown.reports.event_files import write_events
 
-    check_answers_path(out)
-    with progress("Reading posts and inferring") as steps:
+    if located and not posts:
+        raise SettingsError("--located needs --posts.")
+    for path in filter(None, (out, located)):
+        check_table_path(path)
+    with progress("Reading posts and inferring") as steps, TemporaryFile() as scratch:
         reader = make_reader(steps, column, forgotten, redis)
         wanted = read_user_ids(users, report=reader.report) if users else None
+        held = HeldPosts(scratch)
         found = read_and_infer(
-            reader, load_model(model), posts, wanted, methods.split(","), min_confidence
+            reader,
+            load_model(model),
+            posts,
+            wanted,
+            methods,
+            min_confidence,
+            on_posts=held.add if located else lambda _: None,
         )
         write_answers(found.answers, out)
+        if located:
+            left_out = reader.forgotten()
+            write_table(held.located(found.answers, left_out, only_these=bool(users)), located)
     if events:
         write_events(found.events, events)
     reader.report.count("windows_too_large_for_events", found.refused_windows)

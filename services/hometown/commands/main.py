@@ -4,7 +4,19 @@ import sys
 
 import typer
 
-from hometown.commands import demo, evaluate, events, fit, forget, infer, locate, map, publish, run
+from hometown.commands import (
+    demo,
+    evaluate,
+    events,
+    export,
+    fit,
+    forget,
+    infer,
+    locate,
+    map,
+    publish,
+    run,
+)
 from hometown.commands.console import say
 from hometown.commands.overwriting import sparing_inputs
 from hometown.errors import HometownError, InputError
@@ -28,6 +40,7 @@ for command in (
     run.run,
     publish.publish,
     locate.locate,
+    export.export,
     events.events,
     forget.forget,
 ):

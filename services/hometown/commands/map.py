@@ -37,7 +37,7 @@ def draw_map(
     from hometown.reports.event_files import read_events
     from hometown.reports.map import map_page
 
-    located = read_answers(answers) if answers else reading.locate(redis=redis)
+    located = read_answers(answers) if answers else reading.stored_answers(redis)
     if events:
         recent = read_events(events)[-_MAPPED_EVENTS:]
     else:

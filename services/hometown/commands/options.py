@@ -112,6 +112,7 @@ ALL_METHODS = "olim,elim,lmm"
 Posts = Annotated[Path | None, input_file("Posts: JSON Lines, CSV, Avro, Parquet, or a folder.")]
 Labels = Annotated[Path | None, input_file("Known homes: user_id,latitude,longitude.")]
 Edges = Annotated[Path | None, input_file("Who follows whom: follower,followee.")]
+AnswersOut = Annotated[Path, output(".csv, .jsonl, .parquet or .geojson.")]
 Column = Annotated[
     list[str] | None,
     typer.Option(help="Name a column of the posts, as in text=body.", metavar="FIELD=COLUMN"),
@@ -123,7 +124,7 @@ class Preset(StrEnum):
     THESIS = "thesis"
 
 
-PresetOption = Annotated[Preset, typer.Option(help="`thesis` is the methods as published.")]
+PresetOption = Annotated[Preset | None, typer.Option(help="`thesis` is the methods as published.")]
 Keywords = Annotated[Path | None, input_file("Seek events only in posts with these words.")]
 Vocabulary = Annotated[Path | None, input_file("Take local words only from this list.")]
 Changes = Annotated[

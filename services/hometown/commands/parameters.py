@@ -12,9 +12,14 @@ from hometown.model.parameters import DEFAULT, THESIS, Parameters
 
 
 def choose_parameters(
-    preset: str, keywords: Path | None, vocabulary: Path | None, changes: list[str] | None
+    preset: str | None,
+    keywords: Path | None,
+    vocabulary: Path | None,
+    changes: list[str] | None,
+    base: Parameters = DEFAULT,
 ) -> Parameters:
-    values = msgspec.to_builtins(THESIS if preset == "thesis" else DEFAULT)
+    """The changes apply to the preset or, if none is named, to `base`."""
+    values = msgspec.to_builtins({"thesis": THESIS, "default": DEFAULT, None: base}[preset])
     wanted = {name: _parse(text) for name, text in pairs(changes, "--set").items()}
     for name, path in (("events.keywords", keywords), ("words.vocabulary", vocabulary)):
         if path:

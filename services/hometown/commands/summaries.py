@@ -1,21 +1,7 @@
 """The figures that `fit` and `evaluate` print."""
 
-import polars as pl
-
-from hometown.core.rows import Rows
 from hometown.evaluation.metrics import Evaluation
 from hometown.model.model import Model
-
-_LABEL_SOURCES = {"file": "the label file", "geotags": "geotags", "profile": "profiles"}
-
-
-def describe_labels(homes: pl.DataFrame, rows: Rows | None) -> str:
-    counts = dict(homes["source"].value_counts().iter_rows())
-    sources = [
-        f"{counts[key]:,} from {name}" for key, name in _LABEL_SOURCES.items() if key in counts
-    ]
-    found = f"found {len(homes):,} known homes" + (f": {', '.join(sources)}." if sources else ".")
-    return f"Read {len(rows):,} posts and {found}" if rows else found.capitalize()
 
 
 def describe_expected(model: Model) -> str:

@@ -65,7 +65,7 @@ def evaluate(
     for number, split in enumerate(splits, 1):
         on_step(f"Fitting {number} of {len(splits)}")
         model = fit_split(split, rows, edges, parameters, unseen=unseen, forgotten=forgotten)
-        posts = rows and _without_geotags(rows, split.test)
+        posts = rows and without_geotags(rows, split.test)
         on_step(f"Scoring {number} of {len(splits)}")
         streams = (posts and posts.where(posts.time_ms <= time_ms) for time_ms, _ in moments)
         scored.append(
@@ -148,7 +148,7 @@ def score(
     return answers.with_columns(error_km=errors_km(points, homes))
 
 
-def _without_geotags(rows: Rows, test: pl.DataFrame) -> Rows:
+def without_geotags(rows: Rows, test: pl.DataFrame) -> Rows:
     """A test user's home may have been taken from their geotags, which would give it away."""
     is_tested = np.isin(rows.user, user_keys(test["user_id"]))
     return replace(rows, town=np.where(is_tested, NO_TOWN, rows.town))

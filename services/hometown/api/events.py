@@ -1,0 +1,46 @@
+"""Events as a data frame: found in posts, or read from the service's Redis."""
+
+from contextlib import closing
+from typing import Any
+
+import polars as pl
+
+from hometown.adapters.redis_client import Redis
+from hometown.adapters.redis_events import EventStream
+from hometown.api.batch import Columns, ModelOrPath, model_of, read_and_infer, reading
+from hometown.api.frames import Frame, handed_back, user_ids
+from hometown.api.sources import Table
+from hometown.errors import SettingsError
+from hometown.settings import Settings
+
+_EVENT: dict[str, Any] = {
+    **dict.fromkeys(["place", "state", "country"], str),
+    "geonames_id": int,
+    **dict.fromkeys(["latitude", "longitude"], float),
+    **dict.fromkeys(["started_at", "ended_at"], str),
+    "terms": list[str],
+    **dict.fromkeys(["users", "posts"], int),
+}
+
+
+def events(
+    model: ModelOrPath | None = None,
+    posts: Table | None = None,
+    *,
+    columns: Columns = None,
+    redis: str = Settings.redis,
+) -> Frame:
+    """The local events in these posts or, without posts, in Redis: one row each, oldest first.
+
+    >>> "earthquake" in hometown.events(model, posts)["terms"].explode()
+    True
+    """
+    if posts is None:
+        with closing(Redis(redis)) as connection:
+            found = EventStream(connection).latest()
+    elif model is None:
+        raise SettingsError("Finding events in posts needs a model.")
+    else:
+        with reading(columns) as reader:
+            found = read_and_infer(reader, model_of(model), posts, user_ids([])).events
+    return handed_back(pl.DataFrame(found, _EVENT).sort("started_at", maintain_order=True), posts)
