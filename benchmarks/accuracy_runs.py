@@ -9,7 +9,6 @@ import polars as pl
 from benchmarks.datasets import DataSet
 from hometown.arrays import Array, KeyIndex
 from hometown.channels import ALL_METHODS
-from hometown.core.evidence import Channel
 from hometown.estimators.protocol import Answers
 from hometown.evaluation.holdout import Split, fit_split, score
 from hometown.evaluation.metrics import errors_km
@@ -20,9 +19,9 @@ from hometown.model.parameters import DEFAULT, Parameters
 from hometown.text.hashing import user_keys
 
 _ABLATIONS = {
-    "SL-words": ([Channel.SL_WORDS], ALL_METHODS),
-    "TL-words": ([Channel.TL_WORDS], ALL_METHODS),
-    "events": ([Channel.EVENTS], ALL_METHODS),
+    "SL-words": (["sl_words"], ALL_METHODS),
+    "TL-words": (["tl_words"], ALL_METHODS),
+    "events": (["events"], ALL_METHODS),
     "ties": ([], ALL_METHODS - {"lmm"}),
 }
 
@@ -55,7 +54,7 @@ class Run:
         """The same model and evidence, with one signal withheld when answering."""
         channels, methods = _ABLATIONS[signal]
         evidence = self._evidence.copy()
-        evidence[:, channels] = 0
+        evidence[:, list(map(self.model.channel_names.index, channels))] = 0
         town = self.model.answer(self._users, evidence, self._newest_ms, methods).town
         town = np.append(town, NO_TOWN)[self._row]
         gazetteer = self.model.gazetteer

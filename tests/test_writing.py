@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 import pytest
 
-from hometown.api.forgotten import write_list
 from hometown.errors import InputError
 from hometown.outputs import ANSWER_SCHEMA, write_answers
 from hometown.reports.event_files import write_events
@@ -22,7 +21,6 @@ WRITERS = {
     for suffix in ("csv", "csv.gz", "jsonl", "parquet", "geojson")
 } | {
     "events.jsonl": lambda path: write_events(IDS.to_dicts(), path),
-    "forgotten.txt": lambda path: write_list(np.arange(5000), path),
     "map.html": lambda path: write_text(path, "x" * 50_000),
 }
 

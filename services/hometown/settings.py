@@ -34,6 +34,10 @@ class Settings:
     def dead_topic(self) -> str:
         return f"{self.topic}.dead"
 
+    @property
+    def forgotten_topic(self) -> str:
+        return f"{self.topic}.forgotten"
+
     def consumer_group(self, stage: str) -> str:
         return f"{self.group}.{self.topic}.{stage}"
 

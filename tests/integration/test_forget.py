@@ -7,7 +7,7 @@ import polars as pl
 
 import hometown
 from hometown.adapters.redis_client import Redis
-from hometown.adapters.redis_forgotten import KEY, ForgottenList
+from hometown.adapters.redis_restrictions import FORGOTTEN, RestrictionList
 from hometown.demo.service import Service
 from tests.support.cluster import client_of
 from tests.support.deployment import run_command, send_posts, send_values, settle
@@ -42,7 +42,7 @@ def test_forgotten_users_stay_out(
     with Service(tmp_path / "next", settings, tmp_path) as replaying:
         settle(settings, replaying)
     assert present() == []
-    assert client.ttl(KEY) == -1
+    assert client.ttl(FORGOTTEN) == -1
 
     exported = tmp_path / "forgotten.txt"
     run_command("forget", "--export", exported, "--redis", redis.url)
@@ -67,13 +67,12 @@ def test_an_imported_list_erases_its_users(redis, state_home, tmp_path):
 
 
 def test_a_worker_restores_what_redis_lost_of_the_list(redis):
-    client, listed = client_of(redis), ForgottenList(Redis(redis.url))
-    listed.forget([b"ann", b"bob"])
+    client, listed = client_of(redis), RestrictionList(Redis(redis.url))
+    run_command("forget", "ann", "bob", "--redis", redis.url)
     listed.refresh()
-    client.zpopmax(KEY)
+    client.zpopmax(FORGOTTEN)
     client.hset("hometown:user:bob", "location", "{}")
-    ForgottenList(Redis(redis.url)).forget([b"cy"])
+    run_command("forget", "cy", "--redis", redis.url)
 
-    listed.refresh()
-    assert len(listed.keys) == client.zcard(KEY) == 3
+    assert len(listed.refresh().entries) == client.zcard(FORGOTTEN) == 3
     assert not client.exists("hometown:user:bob")

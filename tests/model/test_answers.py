@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from hometown.core.evidence import FOUND, UNITS_PER_NAT, Channel
+from hometown.core.evidence import FOUND, UNITS_PER_NAT
 from hometown.core.timing import DAY_MS
 from hometown.estimators.protocol import SOURCE_NAMES
 from hometown.geo.gazetteer import NO_TOWN
@@ -27,8 +27,8 @@ def unlabelled(world):
 
 def pointing_at(model, region, channel, nats, tokens=1):
     evidence = no_evidence(model, 1)
-    evidence[0, channel, region] = nats * UNITS_PER_NAT * tokens
-    evidence[0, channel, FOUND:] = tokens
+    evidence[0, model.channel_names.index(channel), region] = nats * UNITS_PER_NAT * tokens
+    evidence[0, model.channel_names.index(channel), FOUND:] = tokens
     return evidence
 
 
@@ -50,11 +50,11 @@ def test_an_answer_is_the_same_to_the_bit_in_any_batch(model, unlabelled):
 @pytest.mark.parametrize(
     ("channel", "method", "source"),
     [
-        (Channel.SL_WORDS, "olim", "words"),
-        (Channel.TL_WORDS, "olim", "words"),
-        (Channel.GEOTAGS, "olim", "geotags"),
-        (Channel.EVENTS, "elim", "events"),
-        (Channel.MENTIONS, "lmm", "ties"),
+        ("sl_words", "olim", "words"),
+        ("tl_words", "olim", "words"),
+        ("geotags", "olim", "geotags"),
+        ("events", "elim", "events"),
+        ("mentions", "lmm", "ties"),
     ],
 )
 def test_each_channel_answers_under_its_own_method_only(model, channel, method, source):
@@ -72,7 +72,7 @@ def test_old_ties_give_way_to_newer_evidence_and_hold_without_it(model, unlabell
     surest = fresh.confidence.argmax()
     user, (home,) = unlabelled[[surest]], model.regions_of(fresh.town[[surest]])
     elsewhere = (model.prior * (model.area.distances_km[home] > 1000)).argmax()
-    evidence = pointing_at(model, elsewhere, Channel.EVENTS, nats=6)
+    evidence = pointing_at(model, elsewhere, "events", nats=6)
     later = np.array([START_MS + 120 * DAY_MS])
 
     def region(evidence, newest_ms):
@@ -86,7 +86,7 @@ def test_old_ties_give_way_to_newer_evidence_and_hold_without_it(model, unlabell
 def test_one_new_mention_does_not_discount_a_users_own_ties(model, unlabelled):
     evidence, never = no_evidence(model, len(unlabelled)), np.zeros(len(unlabelled), np.int64)
     before = model.answer(unlabelled, evidence, never)
-    evidence[:, Channel.MENTIONS, FOUND:] = 1
+    evidence[:, model.channel_names.index("mentions"), FOUND:] = 1
     after = model.answer(unlabelled, evidence, never)
     is_tied = model.ties.of(unlabelled).are_own
     assert is_tied.mean() > 0.9
@@ -96,7 +96,7 @@ def test_one_new_mention_does_not_discount_a_users_own_ties(model, unlabelled):
 def test_explain_leads_with_the_answer_and_credits_each_source(model, unlabelled):
     user = unlabelled[:1]
     (region,) = model.regions_of(model.answer(user, no_evidence(model, 1), NEVER).town)
-    evidence = pointing_at(model, region, Channel.EVENTS, nats=2)
+    evidence = pointing_at(model, region, "events", nats=2)
     candidates = json.loads(json.dumps(model.explain(user[0], evidence[0], 0)))["candidates"]
     assert candidates[0]["geonames_id"] == model.answer(user, evidence, NEVER).town[0]
     assert 0.5 < sum(each["probability"] for each in candidates) < 1.01

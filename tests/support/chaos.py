@@ -41,13 +41,11 @@ class Chaos:
     def __init__(self, model_path, settings, folder, broker, nodes, proxy=None, *, guarded=True):
         self._broker, self._nodes, self._proxy = broker, nodes, proxy
         self._settings = settings
-        # No outage may pass for a quiet stream.
-        patient = replace(settings, idle_s=3600, redis=proxy.url if proxy else settings.redis)
+        proxied = replace(settings, redis=proxy.url if proxy else settings.redis)
         self._copies = {
-            role: [Service(model_path, patient, folder, role) for _ in range(2)] for role in ROLES
+            role: [Service(model_path, proxied, folder, role) for _ in range(2)] for role in ROLES
         }
         self._services = [copy for copies in self._copies.values() for copy in copies]
-        self._closer = Service(model_path, settings, folder, "bucketer")
         self._turn = 0
         for copy in [] if guarded else self._copies["olim"]:
             copy.command[1:3] = [str(Path(__file__).with_name("unguarded.py"))]
@@ -74,11 +72,7 @@ class Chaos:
                     raise
                 sending.join()
                 self._wait_until_ready()
-            for bucketer in self._copies["bucketer"]:
-                assert bucketer.stop() == 0
-            stack.enter_context(self._closer)
-            workers = [*self._copies["elim"], *self._copies["olim"], self._closer]
-            settle(self._settings, *workers, timeout_s=600)
+            settle(self._settings, *self._services, timeout_s=600)
 
     def kill(self, role):
         victim = self._one_of(role)

@@ -50,8 +50,8 @@ def settle(settings, *services, timeout_s=120):
     wait_for(lambda: all(s.get("/healthz") for s in services) and settling.is_settled(), timeout_s)
 
 
-def inferred(model, posts):
-    return read_and_infer(Reader(), model, posts, None, ALL_METHODS, 0.0)
+def inferred(model, posts, min_confidence=0.0):
+    return read_and_infer(Reader(), model, posts, None, ALL_METHODS, min_confidence, everyone=True)
 
 
 def in_order(events):

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from hometown.batch.pipeline import infer
-from hometown.core.evidence import TALLIES, Channel
+from hometown.core.evidence import TALLIES
 from hometown.core.posts import POST_SCHEMA
 from hometown.core.rows import tokenise
 from hometown.geo.distance import NEAR_KM, arc_km, unit_vectors
@@ -51,4 +51,4 @@ def is_right(answers, homes):
 
 
 def no_evidence(model, users):
-    return np.zeros((users, len(Channel), len(model.prior) + TALLIES), np.float32)
+    return np.zeros((users, len(model.channels), len(model.prior) + TALLIES), np.float32)

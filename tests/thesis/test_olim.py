@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from scipy.sparse import csr_array
 
-from hometown.core.evidence import Channel
 from hometown.fitting.fit import fit_model
 from hometown.geo.distance import unit_vectors
 from hometown.geo.gazetteer import NO_TOWN
@@ -161,7 +160,7 @@ def test_elim_alone_answers_the_region_with_the_most_counts():
     model = fit_model(labels_of(random_case(1)[0]), None, None, THESIS)
     smallest, largest = model.prior.argmin(), model.prior.argmax()
     evidence = no_evidence(model, 2)
-    evidence[0, Channel.EVENTS, [smallest, largest]] = 3, 2
+    evidence[0, model.channel_names.index("events"), [smallest, largest]] = 3, 2
     keys, never = np.arange(2, dtype=np.uint64), np.zeros(2, np.int64)
     towns = model.answer(keys, evidence, never, frozenset({"elim"})).town
     assert towns.tolist() == [model.region_towns[smallest], NO_TOWN]

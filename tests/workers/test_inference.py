@@ -8,15 +8,10 @@ from polars.testing import assert_frame_equal
 import hometown
 from hometown.api.frames import handed_back
 from hometown.batch import pipeline
-from hometown.core.evidence import OFFERED, Channel
 from hometown.core.rows import tokenise
 from hometown.core.timing import DAY_MS
 from hometown.geo.distance import NEAR_KM, arc_km
-from hometown.records.updates import Updater
-from hometown.stream.messages import Feed, Mark, Sourced
-from hometown.stream.partition import Checkpoint
 from hometown.synthetic.world import START_MS
-from hometown.workers.olim.shard import Shard
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +60,7 @@ def test_a_holiday_is_not_a_move(world, model, traveller, first_day):
 
 
 def test_order_repeats_and_batches_change_nothing(model, posts, monkeypatch):
-    expected = hometown.infer(model, posts)
+    expected = pipeline.infer(model, [tokenise(posts, model.gazetteer)]).answers
     monkeypatch.setattr(pipeline, "_BATCH_ROWS", 1)
     monkeypatch.setattr(pipeline, "_COALESCED_ROWS", 1)
     jumbled = pl.concat(
@@ -101,19 +96,7 @@ def test_every_published_point_is_a_town(model, posts):
     assert hometown.infer(model, posts).join(model.gazetteer.towns, columns, how="anti").is_empty()
 
 
-def test_a_late_post_counts_unless_its_author_was_counted_for_that_period(model, posts):
-    shard, updater, record = Shard(model, Checkpoint()), Updater(model, None), [None]
-
-    def words_counted_after(text, time_ms):
-        post = posts[:1].with_columns(text=pl.lit(text), time_ms=pl.lit(time_ms, pl.Int64))
-        offset = shard.position
-        sourced = Sourced(tokenise(post, model.gazetteer), np.array([0]), np.array([offset]))
-        shard.read(offset, Feed(sourced, [Mark(0, 1, offset + 1, START_MS + 9 * DAY_MS)]))
-        records = updater.apply(shard.drain(), record).records
-        record[:] = records.pack(updater.regions)
-        return records.sums[:, Channel.SL_WORDS, OFFERED].sum()
-
-    assert words_counted_after("on time", START_MS) == 2
-    assert words_counted_after("late, same period", START_MS + 1) == 2
-    assert words_counted_after("late, another period", START_MS + DAY_MS) == 5
-    assert words_counted_after("and again", START_MS + DAY_MS) == 5
+def test_only_the_authors_are_answered(world, model, posts):
+    few = posts[:5]
+    assert set(hometown.infer(model, few)["user_id"]) == set(few["user_id"])
+    assert set(hometown.infer(model)["user_id"]) >= set(world.labels["user_id"])

@@ -6,25 +6,33 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hometown.arrays import Ragged
-from hometown.core.evidence import TALLIES, Channel
+from hometown.channels import FORMAT_1_CHANNELS
 from hometown.core.rows import tokenise
 from hometown.core.timing import Timing
 from hometown.core.token_sets import TokenSets
 from hometown.errors import StateError
 from hometown.records import varints
-from hometown.records.codec import Records, Stored, user_pairs
+from hometown.records.codec import Stored, pack
+from hometown.records.layout import RecordLayout
+from hometown.records.records import FINGERPRINT_BITS, Records, user_pairs
 from hometown.stream import messages as wire
 from hometown.workers.bucketer.router import Bucketer
 
-REGIONS = np.eye(3, dtype="<f4").tobytes()
-NO_CELLS = np.empty(0, np.int64)
+LAYOUT = RecordLayout(np.eye(3, dtype="<f4").tobytes(), FORMAT_1_CHANNELS)
+FORMAT_1_RECORD = bytes.fromhex(
+    "0129000000000000000068e5cf8b010000bec39d1d0200004801000000000300000005c49b13060ed7040000041200"
+    "130ed704000004120013"
+)
 
 
-def one_user(epochs, periods=()):
-    sums = np.zeros((len(epochs), len(Channel), 3 + TALLIES), np.int64)
-    sums[:, Channel.SL_WORDS] = [7, -300, 0, 2, 9]
-    cells, counted = (user_pairs(np.zeros(len(v)), np.array(v)) for v in (epochs, periods))
-    return Records(np.array([41]), np.array([1_700_000_000_000]), counted, cells, sums)
+def one_user(epochs, periods=(), claims=()):
+    sums = np.zeros((len(epochs), *LAYOUT.shape), np.int64)
+    sums[:, 0] = [7, -300, 0, 2, 9]
+    posts = np.array(periods, np.int64) << FINGERPRINT_BITS
+    cells, counted = (user_pairs(np.zeros(len(v)), np.array(v)) for v in (epochs, posts))
+    claimed = Ragged(np.array(claims, np.int64), np.array([0, len(claims)]))
+    heads = np.array([[41], [1_700_000_000_000], [0]])
+    return Records(*heads, counted, claimed, cells, sums)
 
 
 @given(st.lists(st.one_of(st.just(0), st.integers(-(2**61), 2**61)), max_size=300))
@@ -38,37 +46,37 @@ def test_packing_is_lossless(numbers):
     assert unpacked.tolist() == numbers
 
 
-def test_format_1_stays_readable():
-    stored = bytes.fromhex(
-        "0129000000000000000068e5cf8b010000bec39d1d0200004801000000000300000005c49b13060ed7040000041200130ed704000004120013"
-    )
-    records = Stored([stored]).open(NO_CELLS, REGIONS, None)
-    expected = one_user([0, 328], [-3, 157_407, 157_410])
-    assert all(
-        np.array_equal(a, b)
-        for a, b in zip(vars(records).values(), vars(expected).values(), strict=True)
-    )
-    assert expected.pack(REGIONS) == [stored]
+def test_format_1_opens_whole():
+    records = Stored([FORMAT_1_RECORD]).open(LAYOUT, lambda _: LAYOUT)
+    assert pack(records, LAYOUT) == pack(one_user([0, 328], [-3, 157_407, 157_410]), LAYOUT)
+
+
+def test_both_formats_open_in_one_batch():
+    blobs = [*pack(one_user([1], [5], [-(2**60), 0, 7]), LAYOUT), FORMAT_1_RECORD, None]
+    records = Stored(blobs).open(LAYOUT, lambda _: LAYOUT)
+    assert records.claims.lengths.tolist() == [3, 0, 0]
+    assert records.offset.tolist() == [41, 41, -1]
+    assert pack(records, LAYOUT)[0] == blobs[0]
 
 
 def test_a_later_format_is_refused_by_name():
     with pytest.raises(StateError, match="cannot read"):
-        Stored([b"\x02" + one_user([1]).pack(REGIONS)[0][1:]])
+        Stored([b"\x03" + pack(one_user([1]), LAYOUT)[0][1:]])
     with pytest.raises(StateError, match="cannot read"):
-        wire.decode(b"\x02" + wire.encode(wire.Feed(None))[1:])
+        wire.decode(b"\x03" + wire.encode(wire.Feed(None))[1:])
 
 
-def test_evidence_moves_to_the_nearest_regions_of_another_model():
-    others = np.array([[0, 1, 0], [0.8, 0, 0.6]], "<f4").tobytes()
-    records = Stored(one_user([1]).pack(REGIONS)).open(NO_CELLS, others, lambda _: REGIONS)
-    assert records.sums[0, Channel.SL_WORDS].tolist() == [-300, 7, 2, 9]
+def test_evidence_moves_to_the_nearest_regions_and_the_same_channels_of_another_model():
+    regions = np.array([[0, 1, 0], [0.8, 0, 0.6]], "<f4").tobytes()
+    other = RecordLayout(regions, ("sixth", "events", "sl_words"))
+    records = Stored(pack(one_user([1]), LAYOUT)).open(other, {LAYOUT.id: LAYOUT}.get)
+    assert records.sums[0].tolist() == [[0] * 4, [0] * 4, [-300, 7, 2, 9]]
 
 
 def test_the_newest_three_epochs_and_the_undated_one_are_kept():
     records = one_user([0, 1, 2, 5, 6], [-1, 0, 480])
     records.drop_old_epochs(Timing())
-    kept = one_user([0, 2, 5, 6], [-1, 480])
-    assert records.pack(REGIONS) == kept.pack(REGIONS)
+    assert pack(records, LAYOUT) == pack(one_user([0, 2, 5, 6], [-1, 480]), LAYOUT)
 
 
 @given(

@@ -18,6 +18,8 @@ _TUNING = {
     # Heartbeats have their own thread, so a long window or a wait for Redis costs no partition.
     "max.poll.interval.ms": 3_600_000,
     "heartbeat.interval.ms": 1000,
+    # This is how soon added partitions are found.
+    "topic.metadata.refresh.interval.ms": 10_000,
 }
 _REQUIRED = {
     "group.protocol": "classic",

@@ -18,6 +18,7 @@ REQUIRED_ACL = (
 )
 _OLDEST_VERSION = 7
 _KEYS_PER_SCRIPT = 500
+_VARIANTS_TRIED = 20_000
 
 
 class RedisFullError(UnreachableError):
@@ -77,12 +78,26 @@ class Redis:
                 f"Redis at {self.address} cannot serve now ({type(error).__name__})."
             ) from None
 
-    def primaries(self, section: str) -> list[dict[str, Any]]:
-        """One section of INFO from every server that takes writes."""
+    def primaries(self, *sections: str) -> list[dict[str, Any]]:
+        """Sections of INFO from every server that takes writes."""
         with self.calling() as client:
             if self.is_cluster:
-                return [client.info(section, target_nodes=node) for node in client.get_primaries()]
-            return [client.info(section)]
+                return [
+                    client.info(*sections, target_nodes=node) for node in client.get_primaries()
+                ]
+            return [client.info(*sections)]
+
+    def key_on_every_primary(self, key: str) -> list[str]:
+        """The key, and a variant of it for each other server of a cluster."""
+        if not self.is_cluster:
+            return [key]
+        with self.calling() as client:
+            keys, wanted = dict[str, str](), len(client.get_primaries())
+            for each in chain([key], (f"{key}:{n}" for n in range(_VARIANTS_TRIED))):
+                keys.setdefault(client.get_node_from_key(each).name, each)
+                if len(keys) == wanted:
+                    break
+        return list(keys.values())
 
     def for_each_key(self, script: str, keys: list[bytes], *columns: Sequence[Any]) -> list[Any]:
         """Run a script that returns one value a key. ARGV holds each column's values in turn.

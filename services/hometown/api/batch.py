@@ -170,6 +170,7 @@ def read_and_infer(
     min_confidence: float = 0.0,
     *,
     on_posts: Callable[[pl.DataFrame], None] = lambda _: None,
+    everyone: bool = False,
 ) -> pipeline.Inference:
     def batches() -> Iterator[pl.DataFrame]:
         for batch in reader.posts(posts):
@@ -183,7 +184,8 @@ def read_and_infer(
         users=users,
         methods=checked_methods(methods),
         min_confidence=min_confidence,
-        forgotten=reader.forgotten,
+        restrictions=reader.restrictions,
+        everyone=everyone or posts is None,
     )
 
 

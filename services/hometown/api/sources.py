@@ -1,6 +1,7 @@
 """Posts, labels and edges from wherever the user has them: files, data frames or the topic."""
 
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from hometown.api.forgotten import forgotten_keys
+from hometown.adapters.forgotten_file import read_local_list
 from hometown.arrays import Array, Ragged
-from hometown.core.notices import Restriction
+from hometown.core.restrictions import Restrictions
 from hometown.core.row_buffer import RowBuffer
 from hometown.core.rows import Rows, past_limits, tokenise
 from hometown.errors import InputError
@@ -32,15 +33,19 @@ class Reader:
     """Reads the inputs of one job, and keeps account of what it leaves out."""
 
     columns: Mapping[str, str] | None = None
-    listed_forgotten: Array = field(default_factory=forgotten_keys)
+    listed_restrictions: list[str] = field(default_factory=read_local_list)
     report: ReadReport = field(default_factory=ReadReport)
     on_posts: Callable[[int], None] = lambda _: None
 
+    def restrictions(self) -> Restrictions:
+        """The listed ones, and those of the notices that have been read so far."""
+        known = Restrictions(self.listed_restrictions)
+        known.add(known.entries_for(self.report.notices, time.time_ns() // 1_000_000))
+        return known
+
     def forgotten(self) -> Array:
-        """The listed users, and those whose deletion notices have been read so far."""
-        ids = [n.user_id for n in self.report.notices if n.restriction == Restriction.FORGOTTEN]
-        deleted = pl.Series(ids, dtype=pl.String)
-        return np.concatenate([self.listed_forgotten, user_keys(deleted)])
+        """The keys of the users to leave out."""
+        return self.restrictions().withheld
 
     def posts(self, table: Table | None) -> Iterator[pl.DataFrame]:
         if isinstance(table, str | os.PathLike):
@@ -88,6 +93,7 @@ class Reader:
             raise InputError("There is nothing to learn from. Give labels, posts, or both.")
         homes = pl.concat([*listed, finder.labels()], how="vertical_relaxed")
         homes = homes.unique("user_id", keep="first", maintain_order=True)
-        forgotten = self.forgotten()
-        homes = homes.filter(~np.isin(user_keys(homes["user_id"]), forgotten))
-        return homes, (rows and rows.where(~np.isin(rows.user, forgotten))) or None
+        known, user = self.restrictions(), user_keys(homes["user_id"])
+        is_scrubbed = known.has_scrubbed(user) & (homes["source"] == "geotags").to_numpy()
+        homes = homes.filter(~known.withholds(user) & ~is_scrubbed)
+        return homes, (rows and known.screen(rows)) or None

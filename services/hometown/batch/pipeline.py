@@ -1,11 +1,13 @@
-"""The roles wired together in one process, for `infer` and `evaluate`."""
+"""The workers wired together in one process, for `infer` and `evaluate`."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import chain
 from typing import Any
 
+import msgspec
 import numpy as np
 import polars as pl
 
@@ -13,18 +15,32 @@ from hometown.arrays import Array, KeyIndex, Ragged
 from hometown.batch.external_sort import in_time_order
 from hometown.channels import ALL_METHODS
 from hometown.core.answer import ANSWER_FIELDS
+from hometown.core.restrictions import Restrictions
 from hometown.core.rows import Rows
 from hometown.model.model import Model
 from hometown.records.answers import Answerer
-from hometown.records.changes import Changes
+from hometown.records.changes import Changes, Kind
+from hometown.records.codec import pack
+from hometown.records.layout import RecordLayout
 from hometown.records.updates import Update, Updater
-from hometown.stream.bucket_worker import EventFinder, Finder, WordFinder
-from hometown.stream.messages import Feed, Lane, Mark, Outgoing, Sourced, shard_of
-from hometown.stream.partition import Checkpoint
+from hometown.stream.bucket_worker import BucketWorker
+from hometown.stream.messages import (
+    Feed,
+    Lane,
+    Outgoing,
+    Sourced,
+    SourceMark,
+    pack_array,
+    shard_of,
+    unpack_array,
+)
+from hometown.stream.partition import KEEP_NOTHING, Checkpoint
 from hometown.text.hashing import user_keys
 from hometown.threads import in_parallel, overlapped
 from hometown.workers.bucketer.clock import screen_times
 from hometown.workers.bucketer.router import Bucketer, keep_placed_text
+from hometown.workers.elim.windows import ElimWorker
+from hometown.workers.olim.periods import PeriodWorker
 from hometown.workers.olim.shard import Shard
 
 _BATCH_ROWS = 100_000
@@ -49,46 +65,54 @@ def infer(
     users: pl.Series | None = None,
     methods: frozenset[str] = ALL_METHODS,
     min_confidence: float = 0.0,
-    forgotten: Callable[[], Array] = lambda: np.empty(0, np.uint64),
+    restrictions: Callable[[], Restrictions] = Restrictions,
+    everyone: bool = False,
 ) -> Inference:
-    """What Redis would hold after these posts, none of them late.
+    """What Redis would hold after these posts, for their authors.
 
-    With `users`, each of them gets a row, with nulls where there is no answer. `forgotten` is asked
-    for user keys only after all posts are read, since an archive can end with a deletion notice.
+    With `everyone`, the users whom the model names are answered too. With `users`, each of those
+    gets a row instead, with nulls where there is no answer. `restrictions` is called only after all
+    posts are read, since an archive can end with a deletion notice.
     """
-    now_ms = time.time_ns() // 1_000_000
-    timing = model.parameters.timing
-    screened = (
-        replace(
-            keep_placed_text(rows, model)[0], time_ms=screen_times(rows.time_ms, now_ms, timing)
-        )
-        for rows in batches
-    )
+    now_ms, timing = time.time_ns() // 1_000_000, model.parameters.timing
+    restrictions = cache(restrictions)
+
+    def screened() -> Iterator[tuple[Rows, Array]]:
+        for rows in batches:
+            time_ms = screen_times(rows.time_ms, now_ms, timing)
+            yield replace(keep_placed_text(rows, model)[0], time_ms=time_ms), time_ms
+
+    def encode(rows: Rows, positions: Array) -> bytes:
+        return msgspec.msgpack.encode(rows.take(positions), enc_hook=pack_array)
+
+    decode = msgspec.msgpack.Decoder(Rows, dec_hook=unpack_array).decode
     pipeline = _Pipeline(model, finds_events="elim" in methods)
     routed = (
-        pipeline.route(rows.where(~np.isin(rows.user, forgotten())), watermark_ms)
-        for rows, watermark_ms in in_time_order(screened, _BATCH_ROWS)
+        pipeline.route(restrictions().screen(Rows.concat(list(map(decode, pieces)))), watermark_ms)
+        for pieces, watermark_ms in in_time_order(screened(), encode, _BATCH_ROWS)
     )
     for _ in overlapped(pipeline.apply, routed, _BATCHES_AHEAD):
         pass
-    answers = pipeline.answers(Answerer(model, methods, min_confidence), users, forgotten())
+    named = model.named_user_ids if everyone or users is not None else pl.Series(dtype=pl.String)
+    answerer = Answerer(model, methods, min_confidence)
+    answers = pipeline.answers(answerer, named, users, restrictions())
     return Inference(answers, pipeline.events, pipeline.refused_windows)
 
 
 class _Pipeline:
-    """No topics between the roles, and dictionaries where Redis would be."""
+    """No topics between the workers, and dictionaries where Redis would be."""
 
     def __init__(self, model: Model, *, finds_events: bool) -> None:
         self.events: list[dict[str, Any]] = []
         self.refused_windows = 0
-        self._model = model
         self._bucketer = Bucketer(model, dict.fromkeys(Lane, 1) | {Lane.INBOX: _SHARDS})
-        self._finders: dict[Lane, Finder] = {Lane.PERIODS: WordFinder(model, _SHARDS)}
+        # The posts come in time order, so none is late.
+        as_owner = model, _SHARDS, 0, Checkpoint(), KEEP_NOTHING
+        self._workers: dict[Lane, BucketWorker] = {Lane.PERIODS: PeriodWorker(*as_owner)}
         if finds_events:
-            self._finders[Lane.WINDOWS] = EventFinder(model, _SHARDS)
-        self._gatherers = {lane: f.gatherer(Checkpoint()) for lane, f in self._finders.items()}
+            self._workers[Lane.WINDOWS] = ElimWorker(*as_owner)
         self._shards = [Shard(model, Checkpoint()) for _ in range(_SHARDS)]
-        self._updater = Updater(model, dict[int, bytes]().__getitem__)
+        self._updater = Updater(model, dict[int, RecordLayout]().__getitem__)
         self._records: list[dict[bytes, bytes]] = [{} for _ in range(_SHARDS)]
         self._rows_fed = 0
 
@@ -97,7 +121,7 @@ class _Pipeline:
         offset = np.arange(len(rows)) + self._rows_fed
         self._rows_fed += len(rows)
         posts = Sourced(rows, np.zeros(len(rows), np.int32), offset)
-        marks = [Mark(0, 1, self._rows_fed, watermark_ms)]
+        marks = [SourceMark(0, 1, self._rows_fed, watermark_ms)]
         return list(self._to_shards(self._bucketer.route(posts, marks, is_backlog=True)))
 
     def apply(self, messages: list[Outgoing]) -> None:
@@ -108,20 +132,20 @@ class _Pipeline:
             in_parallel(self._write, range(_SHARDS))
 
     def answers(
-        self, answerer: Answerer, users: pl.Series | None, forgotten: Array
+        self, answerer: Answerer, named_ids: pl.Series, users: pl.Series | None, known: Restrictions
     ) -> pl.DataFrame:
-        named = Changes.refresh(Ragged.from_strings(self._model.named_user_ids))
+        named = Changes.of(Ragged.from_strings(named_ids), Kind.REFRESH)
         wanted = None if users is None else KeyIndex(np.unique(user_keys(users)))
 
         def answer_shard(number: int) -> list[pl.DataFrame]:
             # The last changes go straight into answers, and are never packed.
             parts = [
                 self._shards[number].drain(),
-                Changes.refresh(Ragged.from_bytes(list(self._records[number]))),
+                Changes.of(Ragged.from_bytes(list(self._records[number])), Kind.REFRESH),
                 named.where(shard_of(named.user, _SHARDS) == number),
             ]
             changes = Changes.concat([part for part in parts if part is not None])
-            is_asked = ~np.isin(changes.user, forgotten)
+            is_asked = ~known.withholds(changes.user)
             if wanted is not None:
                 is_asked &= wanted.find(changes.user) >= 0
             batches = changes.where(is_asked).by_user(self._updater.batch_users)
@@ -138,19 +162,19 @@ class _Pipeline:
             lane, _, message = outgoing
             if lane is Lane.INBOX:
                 yield outgoing
-            elif lane in self._finders and isinstance(message, Feed):
-                gatherer = self._gatherers[lane]
-                for bucket in gatherer.read(gatherer.position, message).closed:
-                    findings = self._finders[lane].find(0, bucket)
-                    self.events += findings.events
-                    self.refused_windows += findings.is_refused
-                    yield from findings.outgoing
+            elif (worker := self._workers.get(lane)) and isinstance(message, Feed):
+                collected = worker.collector.read(worker.collector.position, message)
+                for bucket in collected.closed:
+                    result = worker.examine(bucket, collected)
+                    self.events += result.events or []
+                    self.refused_windows += result.is_refused
+                    yield from result.outgoing
 
     def _write(self, shard: int) -> None:
         if changes := self._shards[shard].drain():
             for batch in changes.by_user(self._updater.batch_users):
                 user_ids = self._updater.user_ids(batch).to_bytes()
-                blobs = self._update(shard, user_ids, batch).records.pack(self._updater.regions)
+                blobs = pack(self._update(shard, user_ids, batch).records, self._updater.layout)
                 self._records[shard].update(zip(user_ids, blobs, strict=True))
 
     def _answer(self, answerer: Answerer, shard: int, batch: Changes) -> pl.DataFrame:

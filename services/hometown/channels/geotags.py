@@ -30,7 +30,7 @@ def _fit(training: TrainingSet, hidden: Array) -> VectorTable:
     return VectorTable(training.gazetteer.ids[inside].astype(np.uint32), rows, vectors)
 
 
-CHANNEL = Channel(
+CHANNEL = GEOTAGS = Channel(
     name="geotags",
     method="olim",
     source="geotags",

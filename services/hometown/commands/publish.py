@@ -1,5 +1,6 @@
 """`hometown publish`: send a file of posts to the topic."""
 
+from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -45,7 +46,9 @@ def publish(
     reader = Reader(options.pairs(column, "--column") or None)
     with progress("Publishing") as steps:
         batches = publishing.sorted_by_time(reader.posts(file))
-        count = publishing.publish(outlet, topic, batches, encoding, steps.advance)
+        first = list(islice(batches, 1))
+        # The whole file has been read by now. Its notices go first, so that they cover its posts.
         publishing.publish_notices(outlet, topic, reader.report.notices)
+        count = publishing.publish(outlet, topic, chain(first, batches), encoding, steps.advance)
     say_skipped(reader.report)
     print(f"Published {count:,} posts to {topic}.")

@@ -3,9 +3,7 @@
 from contextlib import closing
 from pathlib import Path
 
-import numpy as np
-
-from hometown.api.forgotten import forgotten_keys
+from hometown.adapters.forgotten_file import read_list, read_local_list
 from hometown.api.sources import Reader
 from hometown.commands.console import Steps
 from hometown.commands.options import pairs
@@ -14,13 +12,11 @@ from hometown.commands.options import pairs
 def make_reader(
     steps: Steps, column: list[str] | None, forgotten: Path | None, redis: str | None
 ) -> Reader:
-    keys = forgotten_keys(forgotten)
+    entries = read_local_list() + (read_list(forgotten) if forgotten else [])
     if redis:
         from hometown.adapters.redis_client import Redis
-        from hometown.adapters.redis_forgotten import ForgottenList
+        from hometown.adapters.redis_restrictions import RestrictionList
 
         with closing(Redis(redis)) as connection:
-            listed = ForgottenList(connection)
-            listed.refresh()
-        keys = np.concatenate([keys, listed.keys])
-    return Reader(pairs(column, "--column") or None, keys, on_posts=steps.advance)
+            entries += RestrictionList(connection).refresh().entries
+    return Reader(pairs(column, "--column") or None, entries, on_posts=steps.advance)

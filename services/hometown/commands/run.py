@@ -37,7 +37,7 @@ def run(
         float, setting("lateness-s", "How long a window waits for stragglers.", min=0)
     ] = Settings.lateness_s,
     idle_s: Annotated[
-        float, setting("idle-s", "After how long a quiet partition holds nothing back.", min=0.1)
+        float, setting("idle-s", "How long an archive's window waits for more posts.", min=0.1)
     ] = Settings.idle_s,
     expire_days: Annotated[
         float, setting("expire-days", "How long a record outlives its last write.", min=0.001)

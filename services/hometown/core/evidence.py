@@ -1,7 +1,6 @@
 """The B vector: what is known of a user, as sums of integer vectors over the regions."""
 
 from dataclasses import dataclass
-from enum import IntEnum
 from functools import cached_property
 
 import numpy as np
@@ -11,16 +10,6 @@ from hometown.kernels import CACHE_LINE_BYTES, kernel, prefetch
 
 UNITS_PER_NAT = 16
 """Vectors of log-likelihood ratios are stored as integers, so that their sums are exact."""
-
-
-class Channel(IntEnum):
-    """The kinds of evidence that a stream brings. Each has its own vector in B."""
-
-    SL_WORDS = 0
-    TL_WORDS = 1
-    MENTIONS = 2
-    EVENTS = 3
-    GEOTAGS = 4
 
 
 # B has shape (users, channels, regions + TALLIES): two tallies follow each vector.

@@ -1,5 +1,6 @@
 """What `fit` learns, and every question that the roles ask of it."""
 
+import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -139,6 +140,11 @@ class Model:
             self.known_ties.take(self.known_ties.searchsorted(pairs), mode="clip") == pairs
         )
         return known
+
+    @cached_property
+    def ties_id(self) -> int:
+        """Equal for models that know the same mentions, and never 0."""
+        return zlib.crc32(np.ascontiguousarray(self.known_ties).data) or 1
 
     def tokens(self, rows: Rows) -> dict[str, Ragged]:
         """What each post offers to each channel's table."""

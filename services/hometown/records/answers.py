@@ -11,7 +11,7 @@ from hometown.core.answer import ANSWER_FIELDS, TIME_FORMAT
 from hometown.estimators.protocol import SOURCE_NAMES, Answers
 from hometown.geo.gazetteer import NO_TOWN
 from hometown.model.model import Model
-from hometown.records.codec import Records
+from hometown.records.records import Records
 
 LABEL_RADIUS_KM = 15
 """A known home is published as its nearest town, which stands about this far off at most."""
@@ -39,7 +39,7 @@ class Answerer:
         """What the evidence says of each user whose home is unknown, or known but audited."""
         model = self.model
         asked = np.flatnonzero((model.home_towns(user) == NO_TOWN) | model.is_audited(user))
-        evidence = records.faded(model.parameters.timing, asked)
+        evidence = self.evidence(user, records, asked)
         answers = model.answer(user[asked], evidence, records.newest_ms[asked], self.methods)
 
         def spread(values: Array) -> Array:
@@ -48,6 +48,23 @@ class Answerer:
             return column
 
         return Answers(*map(spread, vars(answers).values()))
+
+    def evidence(self, user: Array, records: Records, asked: Array) -> Array:
+        """B as the model is to weigh it, for the users at the `asked` positions."""
+        model = self.model
+        evidence = records.faded(model.parameters.timing, asked)
+        rolled = np.flatnonzero(~np.isin(records.ties_id[asked], (0, model.ties_id)))
+        if len(rolled) and len(model.known_ties) and "lmm" in self.methods:
+            # A refit on the streamed posts has put their mentions into the graph. Only the share
+            # of the posts that its archive did not reach is news. The record itself keeps all.
+            rolled = rolled[model.ties.of(user[asked[rolled]]).are_own]
+            author, time_ms = records.counted_posts(model.parameters.timing)
+            newer = np.bincount(author, time_ms >= model.ties.as_of_ms, len(user))
+            share = newer / np.maximum(np.bincount(author, minlength=len(user)), 1)
+            for position, channel in enumerate(model.channels):
+                if channel.is_in_graph:
+                    evidence[rolled, position] *= share[asked[rolled], None]
+        return evidence
 
     def publish(
         self, user_id: Ragged, user: Array, newest_ms: Array, inferred: Answers

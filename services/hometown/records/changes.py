@@ -1,65 +1,87 @@
-"""What a stretch of a shard's log has to add to users' records."""
+"""What a stretch of a shard's log has to do to users' records."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from enum import IntEnum
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from hometown.arrays import Array, Ragged, begins_run
-from hometown.core.evidence import Channel
+from hometown.records.records import FINGERPRINT_BITS, WHOLE_PERIOD
 from hometown.text.hashing import hash_bytes
 
 
 class Kind(IntEnum):
     POST = 0
     LATE_POST = 1
-    """Counts only if its author has not been counted for its period."""
-    FINDING = 2
-    REFRESH = 3
+    """Its period had closed before it came."""
+    EVIDENCE = 2
+    """TL-words or an event."""
+    RETRACTION = 3
+    """Takes back evidence that has been revised."""
+    SCRUB = 4
+    """Clears the user's geotags."""
+    REFRESH = 5
     """Adds nothing, but has the user answered under the running model."""
+
+
+def fingerprints(post: Array) -> Array:
+    """Enough of each post's identity to tell it from its author's others in the same period."""
+    return (post % np.uint64((1 << FINGERPRINT_BITS) - 1) + np.uint64(1)).astype(np.int16)
 
 
 @dataclass(frozen=True)
 class Changes:
-    """One entry a post or finding: whose it is, where the log holds it, and what it adds."""
+    """One entry a change: whose it is, where the log holds it, and what it adds."""
 
     user_id: Ragged
     user: Array
     kind: Array
     offset: Array
     time_ms: Array
-    rows: Mapping[Channel, Ragged]
-    """int32 rows of the channel's `vectors`, as from `VectorTable.rows_of`."""
-    vectors: Mapping[Channel, Array]
+    fingerprint: Array
+    may_repeat: Array
+    """Whether only the record can tell that it has counted this before."""
+    rows: Mapping[str, Ragged]
+    """By channel: int32 rows of its `vectors`, as from `VectorTable.rows_of`."""
+    vectors: Mapping[str, Array]
 
     @classmethod
-    def refresh(cls, user_id: Ragged) -> "Changes":
+    def of(
+        cls, user_id: Ragged, kind: Kind, offset: Array | int = -1, time_ms: int = 0
+    ) -> "Changes":
+        """An entry for each user, which is no post and adds no vector."""
         count = len(user_id)
-        kind, offset = np.full(count, Kind.REFRESH, np.int8), np.full(count, -1)
-        return cls(user_id, hash_bytes(user_id), kind, offset, np.zeros(count, np.int64), {}, {})
+        return cls(
+            user_id=user_id,
+            user=hash_bytes(user_id),
+            kind=np.full(count, kind, np.int8),
+            offset=np.full(count, offset, np.int64),
+            time_ms=np.full(count, time_ms, np.int64),
+            fingerprint=np.full(count, WHOLE_PERIOD, np.int16),
+            may_repeat=np.zeros(count, bool),
+            rows={},
+            vectors={},
+        )
+
+    def adding(self, channel: str, rows: Ragged, vectors: Array) -> "Changes":
+        return replace(self, rows={channel: rows}, vectors={channel: vectors})
 
     @classmethod
     def concat(cls, parts: Sequence["Changes"]) -> "Changes":
-        """Join changes that have the same vectors for any channel they share."""
         if len(parts) == 1:
             return parts[0]
-        vectors = {channel: each for part in parts for channel, each in part.vectors.items()}
-        return cls(
-            Ragged.concat([part.user_id for part in parts]),
-            np.concatenate([part.user for part in parts]),
-            np.concatenate([part.kind for part in parts]),
-            np.concatenate([part.offset for part in parts]),
-            np.concatenate([part.time_ms for part in parts]),
-            {
-                channel: Ragged.concat(
-                    [part.rows.get(channel) or Ragged.empty(len(part), np.int32) for part in parts]
-                )
-                for channel in vectors
-            },
-            vectors,
-        )
+        columns: dict[str, Any] = {}
+        for name in _COLUMNS:
+            pieces = [getattr(part, name) for part in parts]
+            is_ragged = isinstance(pieces[0], Ragged)
+            columns[name] = Ragged.concat(pieces) if is_ragged else np.concatenate(pieces)
+        rows, vectors = {}, {}
+        for channel in {channel for part in parts for channel in part.rows}:
+            rows[channel], vectors[channel] = _join_channel(parts, channel)
+        return cls(**columns, rows=rows, vectors=vectors)
 
     def __len__(self) -> int:
         return len(self.user)
@@ -67,11 +89,7 @@ class Changes:
     def take(self, indices: Array) -> "Changes":
         return replace(
             self,
-            user_id=self.user_id.take(indices),
-            user=self.user[indices],
-            kind=self.kind[indices],
-            offset=self.offset[indices],
-            time_ms=self.time_ms[indices],
+            **{name: getattr(self, name).take(indices) for name in _COLUMNS},
             rows={channel: rows.take(indices) for channel, rows in self.rows.items()},
         )
 
@@ -84,3 +102,24 @@ class Changes:
         starts = np.flatnonzero(begins_run(self.user[order]))
         for start, stop in pairwise([*starts[::most_users].tolist(), len(order)]):
             yield self.take(order[start:stop])
+
+
+_COLUMNS = [field.name for field in fields(Changes) if field.name not in ("rows", "vectors")]
+
+
+def _join_channel(parts: Sequence[Changes], channel: str) -> tuple[Ragged, Array]:
+    """Parts share the model's tables, but each bucket's evidence has vectors of its own."""
+    tables: list[Array] = []
+    first_rows: dict[int, int] = {}
+    lists, row_count = [], 0
+    for part in parts:
+        if channel not in part.rows:
+            lists.append(Ragged.empty(len(part), np.int32))
+            continue
+        rows, vectors = part.rows[channel], part.vectors[channel]
+        if id(vectors) not in first_rows:
+            tables.append(vectors)
+            first_rows[id(vectors)], row_count = row_count, row_count + len(vectors)
+        first = first_rows[id(vectors)]
+        lists.append(Ragged(rows.values + first, rows.bounds) if first else rows)
+    return Ragged.concat(lists), tables[0] if len(tables) == 1 else np.concatenate(tables)

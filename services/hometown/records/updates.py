@@ -6,11 +6,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from hometown.arrays import Array, Ragged, begins_run
-from hometown.core.evidence import add_vectors
+from hometown.channels.geotags import GEOTAGS
+from hometown.core.evidence import FOUND, add_vectors
 from hometown.model.model import Model
 from hometown.records.changes import Changes, Kind
-from hometown.records.codec import Records, RegionLookup, Stored, union, user_pairs
-from hometown.records.region_sets import describe_regions
+from hometown.records.codec import Stored
+from hometown.records.layout import LayoutLookup, RecordLayout
+from hometown.records.records import (
+    FINGERPRINT_BITS,
+    MOST_USERS,
+    WHOLE_PERIOD,
+    Records,
+    split_pairs,
+    union,
+    user_pairs,
+)
+from hometown.text.hashing import pair_keys
 
 _VALUES_PER_BATCH = 500_000
 
@@ -25,19 +36,18 @@ class Update:
     """For each user: whether there is anything to write."""
     position: Array
     """For each entry of the batch: its user."""
-    is_fresh: Array
-    """For each entry: whether the record had not yet seen it."""
-    is_counted: Array
-    """For each entry: whether it was added."""
+    is_repeat: Array
+    """For each entry: whether it is a post that was published before."""
 
 
 class Updater:
-    def __init__(self, model: Model, regions_by_id: RegionLookup) -> None:
-        self.regions = describe_regions(model)
-        self.batch_users = max(64, _VALUES_PER_BATCH // len(model.region_towns))
+    def __init__(self, model: Model, layout_by_id: LayoutLookup) -> None:
+        self.layout = RecordLayout.of(model)
+        self.batch_users = min(max(64, _VALUES_PER_BATCH // self.layout.shape[1]), MOST_USERS)
         """Enough to hide the fixed cost of a batch, in 20 MB of sums an epoch."""
+        self._model = model
         self._timing = model.parameters.timing
-        self._regions_by_id = regions_by_id
+        self._layout_by_id = layout_by_id
 
     @staticmethod
     def user_ids(batch: Changes) -> Ragged:
@@ -45,45 +55,88 @@ class Updater:
         return batch.user_id.take(np.flatnonzero(begins_run(batch.user)))
 
     def apply(self, batch: Changes, blobs: Sequence[bytes | None]) -> Update:
-        """Add to each stored record the entries that come after the offset it reflects."""
+        """Apply to each stored record the entries that come after the offset it reflects."""
         begins_user = begins_run(batch.user)
         position = np.cumsum(begins_user) - 1
         stored = Stored(blobs)
         is_fresh = self._is_fresh(batch, stored.heads["offset"][position])
 
         cell = user_pairs(position, self._timing.epoch_of(batch.time_ms))
-        records = stored.open(cell[is_fresh], self.regions, self._regions_by_id)
-        is_counted = is_fresh & self._count_periods(batch, position, is_fresh, records)
+        adds = is_fresh & (batch.kind < Kind.SCRUB)
+        records = stored.open(self.layout, self._layout_by_id, cell[adds])
+        is_unset = (stored.heads["post_count"] == 0) | (records.ties_id == 0)
+        records.ties_id[is_unset] = self._model.ties_id
+        is_repeat = self._count_posts(batch, position, is_fresh, records)
+        adds &= ~(is_repeat & batch.may_repeat)
 
-        counted = np.flatnonzero(is_counted)
-        targets = np.searchsorted(records.cells, cell[counted])
-        for channel, rows in batch.rows.items():
-            if len(rows.values):
-                wanted = rows if len(counted) == len(batch) else rows.take(counted)
-                add_vectors(wanted, batch.vectors[channel], targets, records.sums, channel)
-        np.maximum.at(records.newest_ms, position[counted], batch.time_ms[counted])
-        np.maximum.at(records.offset, position[counted], batch.offset[counted])
+        scrubs = is_fresh & (batch.kind == Kind.SCRUB)
+        scrubbed_at = self._scrub(records, position[scrubs], batch.offset[scrubs])
+        target = np.searchsorted(records.cells, cell)
+        retracts = adds & (batch.kind == Kind.RETRACTION)
+        self._add(batch, adds & ~retracts, target, records.sums, scrubbed_at[position])
+        if retracts.any():
+            retracted = np.zeros_like(records.sums)
+            self._add(batch, retracts, target, retracted, scrubbed_at[position])
+            records.sums -= retracted
+            # A record that was erased in between never had what is taken back.
+            records.sums[records.sums[..., FOUND] < 0] = 0
+
+        done = adds | scrubs
+        np.maximum.at(records.newest_ms, position[adds], batch.time_ms[adds])
+        np.maximum.at(records.offset, position[done], batch.offset[done])
         records.drop_old_epochs(self._timing)
-
         is_changed = np.zeros(len(blobs), bool)
-        is_changed[position[is_counted | (batch.kind == Kind.REFRESH)]] = True
-        return Update(batch.user[begins_user], records, is_changed, position, is_fresh, is_counted)
+        is_changed[position[done | (batch.kind == Kind.REFRESH)]] = True
+        return Update(batch.user[begins_user], records, is_changed, position, is_repeat)
 
     @staticmethod
     def _is_fresh(batch: Changes, reflected_offset: Array) -> Array:
         """The replay guard."""
         return batch.offset > reflected_offset
 
-    def _count_periods(
+    def _count_posts(
         self, batch: Changes, position: Array, is_fresh: Array, records: Records
     ) -> Array:
-        """Note the periods of fresh posts; False for late posts whose period is counted already."""
-        pair = user_pairs(position, self._timing.period_of(batch.time_ms))
-        records.counted = union(records.counted, pair[is_fresh & (batch.kind == Kind.POST)])
-        counts: Array = batch.kind != Kind.LATE_POST
-        if len(late := np.flatnonzero(is_fresh & ~counts)):
-            late = late[~np.isin(pair[late], records.counted)]
-            pairs, first = np.unique(pair[late], return_index=True)
-            counts[late[first]] = True
-            records.counted = union(records.counted, pairs)
-        return counts
+        """Note the fresh posts in their records, and mark the late entries that are there already.
+
+        A fingerprint is short, so it settles the matter only where the shard cannot.
+        """
+        period = user_pairs(position, self._timing.period_of(batch.time_ms) << FINGERPRINT_BITS)
+        post = period + batch.fingerprint
+        is_repeat = np.zeros(len(batch), bool)
+        is_post = is_fresh & (batch.kind <= Kind.LATE_POST)
+        is_late = is_post & (batch.kind == Kind.LATE_POST)
+        if len(late := np.flatnonzero(is_late | (is_fresh & batch.may_repeat))):
+            is_listed = (
+                np.isin(period[late] + WHOLE_PERIOD, records.counted) & batch.may_repeat[late]
+            )
+            is_listed |= np.isin(post[late], records.counted) & is_late[late]
+            is_repeat[late] = is_listed & (batch.time_ms[late] <= records.newest_ms[position[late]])
+            # A shard that is catching up may bring both copies in one batch.
+            posts = np.flatnonzero(is_post)
+            _, first = np.unique(pair_keys(post[posts].view(np.uint64), batch.time_ms[posts]), True)
+            is_repeat[np.delete(posts, first)] = True
+            is_repeat &= is_late | batch.may_repeat
+        records.counted = union(records.counted, post[is_post & ~(is_repeat & batch.may_repeat)])
+        return is_repeat
+
+    def _scrub(self, records: Records, users: Array, offsets: Array) -> Array:
+        """Clear these users' geotags, and give each user's last offset of that, or -1."""
+        scrubbed_at = np.full(len(records.offset), -1)
+        if len(users) and GEOTAGS.name in self.layout.channels:
+            np.maximum.at(scrubbed_at, users, offsets)
+            is_scrubbed = scrubbed_at[split_pairs(records.cells)[0]] >= 0
+            records.sums[is_scrubbed, self.layout.channels.index(GEOTAGS.name)] = 0
+        return scrubbed_at
+
+    def _add(
+        self, batch: Changes, wanted: Array, target: Array, sums: Array, scrubbed_at: Array
+    ) -> None:
+        for position, channel in enumerate(self.layout.channels):
+            if (rows := batch.rows.get(channel)) and len(rows.values):
+                counts = (
+                    wanted & (batch.offset > scrubbed_at) if channel == GEOTAGS.name else wanted
+                )
+                entries = np.flatnonzero(counts)
+                rows = rows if len(entries) == len(batch) else rows.take(entries)
+                add_vectors(rows, batch.vectors[channel], target[entries], sums, position)

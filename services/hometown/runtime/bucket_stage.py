@@ -1,73 +1,47 @@
-"""The owners of windows and of periods, on Kafka."""
+"""What the stages that own windows and periods have in common."""
 
-from typing import Any
+from abc import abstractmethod
+from typing import ClassVar
 
-from hometown.adapters.redis_events import EventStream
+from hometown.adapters.redis_state import SavedCheckpoint
 from hometown.runtime import metrics
-from hometown.runtime.partition_stage import FollowerStage
-from hometown.runtime.stage import Context, log
-from hometown.stream.bucket_worker import EventFinder, Finder, Findings, WordFinder
-from hometown.stream.buckets import Bucket, Gatherer
+from hometown.runtime.partition_stage import PartitionStage
+from hometown.stream.bucket_worker import BucketResult, BucketWorker
+from hometown.stream.buckets import Bucket, BucketCollector
 from hometown.stream.messages import Feed, Lane, Message
-from hometown.stream.partition import Checkpoint
+from hometown.stream.partition import KEEP_FOR_LATE_POSTS
 
 
-class BucketStage(FollowerStage[Gatherer]):
-    def __init__(self, context: Context, lane: Lane, finder: Finder) -> None:
-        super().__init__(context, lane)
-        self._finder = finder
+class BucketStage(PartitionStage[BucketCollector]):
+    worker: ClassVar[type[BucketWorker]]
+    bucket_name: ClassVar[str]
 
-    def follow(self, partition: int, checkpoint: Checkpoint, *, model_is_new: bool) -> Gatherer:
-        return self._finder.gatherer(checkpoint)
+    @abstractmethod
+    def report(self, partition: int, bucket: Bucket, result: BucketResult) -> None: ...
+
+    def begin(self) -> None:
+        super().begin()
+        self._workers: dict[int, BucketWorker] = {}
+
+    def follow(self, partition: int, saved: SavedCheckpoint) -> BucketCollector:
+        model, shards = self.context.model, self.context.partitions[Lane.INBOX]
+        worker = self.worker(model, shards, partition, saved.checkpoint, KEEP_FOR_LATE_POSTS)
+        self._workers[partition] = worker
+        return worker.collector
+
+    def drop(self, partition: int) -> None:
+        super().drop(partition)
+        del self._workers[partition]
 
     def read(self, partition: int, offset: int, message: Message) -> None:
         assert isinstance(message, Feed)
-        gathered = self.followers[partition].read(offset, message)
-        self.note_late(gathered.late_posts)
-        self.send(self._finder.answer_late(gathered.late_buckets))
-        for bucket in gathered.closed:
+        worker = self._workers[partition]
+        collected = worker.collector.read(offset, message)
+        metrics.LATE_POSTS.labels(self.bucket_name).inc(collected.missed_posts)
+        self.send(worker.acknowledge(collected))
+        for bucket in collected.closed:
             with metrics.BUCKET_SECONDS.labels(self.name).time():
-                findings = self._finder.find(partition, bucket)
-            metrics.BUCKET_POSTS.labels(self.name).observe(bucket.size)
-            self.send(findings.outgoing)
-            self.report(partition, bucket, findings)
-
-    def note_late(self, posts: int) -> None:
-        """Shards count the posts that miss a period, since its owner sees only placed ones."""
-
-    def report(self, partition: int, bucket: Bucket, findings: Findings) -> None:
-        metrics.TL_WORDS.inc(findings.words)
-
-
-class PeriodStage(BucketStage):
-    name = "periods"
-
-    def __init__(self, context: Context) -> None:
-        finder = WordFinder(context.model, context.partitions[Lane.INBOX])
-        super().__init__(context, Lane.PERIODS, finder)
-
-
-class WindowStage(BucketStage):
-    name = "windows"
-
-    def __init__(self, context: Context) -> None:
-        finder = EventFinder(context.model, context.partitions[Lane.INBOX])
-        super().__init__(context, Lane.WINDOWS, finder)
-        self._events = EventStream(context.redis)
-
-    def note_late(self, posts: int) -> None:
-        metrics.LATE_POSTS.labels("window").inc(posts)
-
-    def report(self, partition: int, bucket: Bucket, findings: Findings) -> None:
-        if findings.is_refused:
-            metrics.REFUSED_WINDOWS.inc()
-            log.warning("A window of %d posts is past the limit; it gives no events.", bucket.size)
-        if findings.events:
-            cursor = b"%020d:%020d" % (bucket.closed_at, bucket.number)
-            self.persist("redis", lambda: self._append(partition, cursor, findings.events))
-            metrics.EVENTS.inc(len(findings.events))
-
-    def _append(self, partition: int, cursor: bytes, events: list[dict[str, Any]]) -> None:
-        while (held := self._events.cursor(partition)) < cursor:
-            self.check_same_redis()
-            self._events.append(partition, held, cursor, events)
+                result = worker.examine(bucket, collected)
+            metrics.BUCKET_POSTS.labels(self.name).observe(bucket.state.size)
+            self.send(result.outgoing)
+            self.report(partition, bucket, result)

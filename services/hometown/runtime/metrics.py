@@ -14,8 +14,13 @@ POSTS = Counter(
 )
 LATE_POSTS = Counter(
     "hometown_late_posts_total",
-    "Posts that came after their window or their period had closed.",
+    "Posts that came too late for their window's events or their period's TL-words.",
     ["bucket"],
+)
+MISDATED_POSTS = Counter(
+    "hometown_misdated_posts_total",
+    "Posts stamped ahead of the clock, half an hour behind it with no backlog, or implausibly.",
+    ["clock"],
 )
 WORDS = Counter("hometown_words_total", "Words read, by whether the model knows them.", ["known"])
 

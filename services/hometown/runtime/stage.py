@@ -11,10 +11,12 @@ from typing import ClassVar, TypeVar
 
 from confluent_kafka import Message
 
+from hometown.adapters.forgotten_topic import ForgottenTopic
 from hometown.adapters.kafka_client import TIMEOUT_S, Cluster
 from hometown.adapters.kafka_inlet import Inlet, RejoinError
 from hometown.adapters.kafka_outlet import Outlet
 from hometown.adapters.redis_client import Redis, RedisFullError
+from hometown.adapters.redis_restrictions import RestrictionList
 from hometown.adapters.redis_state import START_OVER, ServiceState
 from hometown.errors import StateError, UnreachableError
 from hometown.model.model import Model
@@ -37,6 +39,8 @@ class Context:
     cluster: Cluster
     redis: Redis
     partitions: Mapping[Lane, int]
+    restrictions: RestrictionList
+    forgotten_topic: ForgottenTopic
     stopping: threading.Event
 
 
@@ -75,7 +79,7 @@ class Stage(ABC):
         """Take partitions on; say where to read each, or None for wherever it now begins."""
 
     @abstractmethod
-    def process(self, messages: list[Message]) -> None: ...
+    def process(self, batch: list[Message]) -> None: ...
 
     @abstractmethod
     def tick(self, ends: dict[int, int]) -> None:
@@ -87,6 +91,9 @@ class Stage(ABC):
 
     @abstractmethod
     def drop(self, partition: int) -> None: ...
+
+    def skip_to(self, partition: int, offset: int) -> None:  # noqa: B027
+        """Called when reading begins later than `resume` asked for."""
 
     def take(self, partitions: list[int]) -> dict[int, int]:
         def offsets(*, earliest: bool) -> dict[int, int]:
@@ -168,6 +175,7 @@ class Stage(ABC):
             if not self.settings.skip_lost:
                 raise StateError(f"{lost} Raise retention.ms, and run once with --skip-lost.")
             log.warning("%s Going on without them.", lost)
+            self.skip_to(partition, first)
         return max(start or 0, first)
 
     def _wait(self, server: str, cause: object) -> None:

@@ -1,9 +1,6 @@
 """Sending an archive to the posts topic."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import pairwise
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Literal
 
 import numpy as np
@@ -11,6 +8,8 @@ import polars as pl
 
 from hometown.adapters.kafka_client import Cluster
 from hometown.adapters.kafka_outlet import Outlet
+from hometown.arrays import Array
+from hometown.batch.external_sort import in_time_order
 from hometown.core.notices import AccountNotice
 from hometown.inputs.messages import encode_notice, encode_posts
 from hometown.settings import Settings
@@ -52,17 +51,14 @@ def publish_notices(outlet: Outlet, topic: str, notices: Iterable[AccountNotice]
 
 def sorted_by_time(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     """The same posts, oldest first. All are read, and so checked, before the first comes out."""
-    with TemporaryDirectory(prefix="hometown-") as folder:
-        files: list[Path] = []
-        times = []
-        for posts in filter(len, batches):
-            files.append(Path(folder, f"{len(files)}.parquet"))
-            posts.sort("time_ms").write_parquet(files[-1], compression="lz4", row_group_size=10_000)
-            times.append(posts["time_ms"].to_numpy())
-        if not files:
-            return
-        ordered = np.sort(np.concatenate(times))
-        for start, stop in pairwise([*np.unique(ordered[::_BATCH_POSTS]), ordered[-1] + 1]):
-            span = pl.col("time_ms").is_between(start, stop, closed="left")
-            posts = pl.scan_parquet(files, glob=False).filter(span).collect()
-            yield posts.sort("time_ms", maintain_order=True)
+
+    def encode(posts: pl.DataFrame, positions: Array) -> bytes:
+        return posts[positions].write_ipc(None, compression="lz4").getvalue()
+
+    timed = ((posts, posts["time_ms"].to_numpy()) for posts in batches)
+    early: list[pl.DataFrame] = []
+    for pieces, next_ms in in_time_order(timed, encode, _BATCH_POSTS):
+        posts = pl.concat([*early, *map(pl.read_ipc, pieces)]).sort("time_ms", maintain_order=True)
+        due = int(np.searchsorted(posts["time_ms"].to_numpy(), next_ms))
+        early = [posts[due:]]
+        yield posts[:due]

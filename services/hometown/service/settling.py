@@ -2,7 +2,8 @@
 
 from hometown.adapters.kafka_client import TIMEOUT_S, Cluster
 from hometown.adapters.redis_client import Redis
-from hometown.adapters.redis_state import ServiceState
+from hometown.adapters.redis_sources import Sources
+from hometown.adapters.redis_state import SavedCheckpoint, ServiceState
 from hometown.settings import Settings
 from hometown.stream.messages import Lane
 
@@ -13,28 +14,45 @@ class Settling:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._cluster = Cluster(settings)
-        self._state = ServiceState(Redis(settings.redis))
+        redis = Redis(settings.redis)
+        self._state, self._sources = ServiceState(redis), Sources(redis)
+        self._topic_id, _ = self._cluster.describe(settings.topic)
         self._post_ends = self._ends(settings.topic)
         self._partitions = {
             lane: self._cluster.partition_count(settings.inner_topic(lane)) for lane in Lane
         }
-        self._inbox_ends: dict[int, int] | None = None
+        self._evidence_ends: dict[int, int] | None = None
 
     def is_settled(self) -> bool:
         """Whether every window and period has closed, and every answer is written."""
-        if self._inbox_ends is None:
-            if not (self._is_done(Lane.WINDOWS, {}) and self._is_done(Lane.PERIODS, {})):
+        base = self._sources.bases().get(self._topic_id)
+        if base is None:
+            return False
+        ends = {source: base + end for source, end in self._post_ends.items()}
+        if self._evidence_ends is None:
+            if not (self._is_done(Lane.WINDOWS, ends) and self._is_done(Lane.PERIODS, ends)):
                 return False
-            self._inbox_ends = self._ends(self._settings.inner_topic(Lane.INBOX))
-        return self._is_done(Lane.INBOX, self._inbox_ends)
+            self._evidence_ends = self._ends(self._settings.inner_topic(Lane.INBOX))
+        return self._is_done(Lane.INBOX, ends) and self._has_read(self._evidence_ends)
 
     def _ends(self, topic: str) -> dict[int, int]:
-        partitions = range(self._cluster.partition_count(topic))
+        partitions = range(self._cluster.describe(topic)[1])
         return self._cluster.offsets(topic, partitions, timeout_s=TIMEOUT_S)
 
-    def _is_done(self, lane: Lane, ends: dict[int, int]) -> bool:
+    def _is_done(self, lane: Lane, post_ends: dict[int, int]) -> bool:
         for partition in range(self._partitions[lane]):
-            latest = self._state.progress(self._settings.inner_topic(lane), partition).latest
-            if latest.done < ends.get(partition, 0) or not latest.has_finished(self._post_ends):
+            saved = self._state.checkpoint(self._settings.inner_topic(lane), partition)
+            if not isinstance(saved, SavedCheckpoint) or saved.answered_under is None:
+                return False
+            if not saved.checkpoint.has_finished(post_ends):
                 return False
         return True
+
+    def _has_read(self, inbox_ends: dict[int, int]) -> bool:
+        """A shard that gets only marks saves few checkpoints, but commits every second."""
+        group, inbox = (
+            self._settings.consumer_group("shards"),
+            self._settings.inner_topic(Lane.INBOX),
+        )
+        committed = self._cluster.commits(group, inbox, len(inbox_ends))
+        return all(committed[shard] >= end for shard, end in inbox_ends.items())

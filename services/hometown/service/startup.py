@@ -3,20 +3,24 @@
 import gc
 import threading
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
+from hometown.adapters.forgotten_file import read_local_list
+from hometown.adapters.forgotten_topic import ForgottenTopic
 from hometown.adapters.kafka_client import Cluster
 from hometown.adapters.redis_client import Redis
-from hometown.adapters.redis_state import START_OVER, Layout, ServiceState
+from hometown.adapters.redis_restrictions import RestrictionList
+from hometown.adapters.redis_state import START_OVER, Deployment, ServiceState
 from hometown.errors import StateError
 from hometown.model.folder import load_model
 from hometown.runtime import metrics
-from hometown.runtime.bucket_stage import PeriodStage, WindowStage
 from hometown.runtime.stage import Context, Stage
 from hometown.settings import Settings
 from hometown.stream.messages import Lane
 from hometown.workers.bucketer.stage import BucketerStage
-from hometown.workers.olim.stage import ShardStage
+from hometown.workers.elim.stage import WindowStage
+from hometown.workers.olim.stage import PeriodStage, ShardStage
 
 DEFAULT_SHARDS = 12
 _STAGES: dict[str, Callable[[Context], Stage]] = {
@@ -34,8 +38,9 @@ def prepare_stages(
     cluster = Cluster(settings)
     partitions = _ensure_topics(cluster, settings)
 
+    inner_topics = [settings.inner_topic(lane) for lane in Lane]
     timing = model.parameters.timing
-    layout = Layout(
+    deployment = Deployment(
         kafka_cluster=cluster.id,
         topic=settings.topic,
         group=settings.group,
@@ -45,16 +50,24 @@ def prepare_stages(
         window_s=timing.window_s,
         period_s=timing.period_s,
         epoch_days=timing.epoch_days,
+        inner_topic_ids=" ".join(cluster.describe(topic)[0] for topic in inner_topics),
     )
     group, inbox = settings.consumer_group(ShardStage.name), settings.inner_topic(Lane.INBOX)
-    state.claim(layout, has_run_before=lambda: cluster.has_commits(group, inbox, layout.shards))
+    has_run_before = partial(cluster.has_commits, group, inbox, deployment.shards)
+    if state.claim(deployment, has_run_before=has_run_before):
+        for topic in (settings.topic, settings.dead_topic, *inner_topics):
+            cluster.shorten_segments(topic)
+    forgotten_topic, restrictions = ForgottenTopic(cluster, settings), RestrictionList(redis)
+    restrictions.restore([*forgotten_topic.entries, *read_local_list()])
 
     metrics.MODEL.labels(model.version).set(1)
     metrics.MODEL_FITTED.set(model.fitted_at_ms / 1000)
     # Batches make many short-lived objects and no cycles; collecting them is time lost.
     gc.freeze()
     gc.set_threshold(1_000_000)
-    context = Context(settings, model, cluster, redis, partitions, stopping)
+    context = Context(
+        settings, model, cluster, redis, partitions, restrictions, forgotten_topic, stopping
+    )
     return [_STAGES[name](context) for name in names]
 
 

@@ -1,4 +1,4 @@
-"""The messages that roles send each other, and their bytes on the inner topics."""
+"""The messages that workers send each other, and their bytes on the inner topics."""
 
 from collections.abc import Iterator
 from enum import StrEnum
@@ -12,9 +12,15 @@ from hometown.arrays import Array, Ragged, bounds_of
 from hometown.core.rows import Rows
 from hometown.errors import StateError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 1 lacks only fields that have defaults, so it is read as it is."""
 CHUNK_BYTES = 400_000
 """A chunk ends with the row that passes this size, which keeps a message under 512 KB."""
+OFFSET_BITS = 40
+"""The higher bits of a source offset rise each time that the posts topic is created anew."""
+
+Offsets = dict[int, int]
+"""For each partition of the posts topic, the offset before which every post is included."""
 
 
 class Lane(StrEnum):
@@ -25,17 +31,23 @@ class Lane(StrEnum):
     INBOX = "inbox"
 
 
-class Mark(msgspec.Struct, frozen=True, array_like=True):
-    """How far one source partition has come. It travels behind the rows that it speaks of."""
+class SourceMark(msgspec.Struct, frozen=True, array_like=True):
+    """How far one partition of the posts topic has come. It travels behind its rows.
+
+    The allowed lateness is already taken off each time.
+    """
 
     source: int
     source_count: int
     through: int
     """Everything before this offset has been sent."""
     watermark_ms: int
-    """Buckets that end by this time may close. The allowed lateness is already taken off."""
-    idle_at_ms: int | None = None
-    """The wall clock, less the lateness, at which the source was found caught up and quiet."""
+    """The time of the latest posts. It goes back when an archive follows live posts."""
+    caught_up_ms: int | None = None
+    """The wall clock at which the partition held nothing unsent; None in a backlog."""
+    wall_ms: int = 0
+    quiet_ms: int = 0
+    """How long a bucket of the past waits for more posts."""
 
 
 class Sourced(NamedTuple):
@@ -48,6 +60,9 @@ class Sourced(NamedTuple):
     def take(self, indices: Array) -> "Sourced":
         return Sourced(self.rows.take(indices), self.source[indices], self.offset[indices])
 
+    def where(self, wanted: Array) -> "Sourced":
+        return self if wanted.all() else self.take(np.flatnonzero(wanted))
+
     def slice(self, start: int, stop: int) -> "Sourced":
         return Sourced(
             self.rows.slice(start, stop), self.source[start:stop], self.offset[start:stop]
@@ -58,14 +73,14 @@ class Feed(msgspec.Struct, frozen=True, tag="feed"):
     """From a bucketer. Each source's rows are in offset order."""
 
     posts: Sourced | None
-    marks: list[Mark] = []
+    marks: list[SourceMark] = []
     periods: list[int] = []
     """Periods that shards now hold rows of. Their owner must answer, placed posts or none."""
     is_backlog: bool = False
     """More is waiting behind this, so shards do well to coalesce their writes."""
 
 
-class Finding(msgspec.Struct, frozen=True):
+class EvidenceChunk(msgspec.Struct, frozen=True):
     """One chunk of what the owner of a bucket found in it."""
 
     owner: int
@@ -76,30 +91,49 @@ class Finding(msgspec.Struct, frozen=True):
     vectors: Array
 
     @property
+    def closed_at(self) -> int:
+        return self.serial[0]
+
+    @property
     def bucket(self) -> int:
         return self.serial[1]
 
 
-class EventEvidence(Finding, frozen=True, tag="events"):
+class EventEvidence(EvidenceChunk, frozen=True, tag="events"):
     user_id: Ragged
     rows: Array
     """The row of `vectors` that each user gains."""
+    is_revision: bool = False
+    """The window gave evidence before late posts came, and this takes its place."""
+    channel: str = "events"
 
 
-class WordTable(Finding, frozen=True, tag="words"):
+class WordTable(EvidenceChunk, frozen=True, tag="words"):
     """TL-words of a period, one row of `vectors` each."""
 
     words: Array
     is_last: bool
+    began_at: int = 0
+    """Where the owner began to collect. A later table with the same beginning is a revision."""
+    through: Offsets | None = None
+    """The posts that the owner has considered; None for all that there are."""
+    channel: str = "tl_words"
 
 
 class NoMoreWords(msgspec.Struct, frozen=True, tag="no_more_words"):
-    """These periods had closed when rows of theirs reached the owner; no table is still to come."""
+    """More posts have come for these closed periods, but their tables stand."""
 
     periods: list[int]
+    through: Offsets | None = None
 
 
-Message = Feed | EventEvidence | WordTable | NoMoreWords
+class GeotagScrub(msgspec.Struct, frozen=True, tag="scrub"):
+    """These users have withdrawn the geotags of all their posts so far."""
+
+    user_id: Ragged
+
+
+Message = Feed | EventEvidence | WordTable | NoMoreWords | GeotagScrub
 
 
 class Outgoing(NamedTuple):
@@ -136,7 +170,7 @@ def encode(message: Message) -> bytes:
 
 
 def decode(data: bytes) -> Message:
-    if data[:1] != bytes([FORMAT_VERSION]):
+    if not data or not 1 <= data[0] <= FORMAT_VERSION:
         raise StateError(
             "An inner topic holds a message that this release cannot read. "
             "Upgrade every role, and let nothing but hometown write to those topics."

@@ -1,112 +1,112 @@
-"""What a worker knows of its log besides the rows: repeats, time, and which buckets are open."""
-
-from collections.abc import Iterable
+"""What a partition's log has said so far besides its rows: what is a repeat, and the time."""
 
 import msgspec
 import numpy as np
 
-from hometown.arrays import Array
-from hometown.core.rows import Rows
-from hometown.stream.messages import Feed, Finding, Mark
+from hometown.stream.messages import (
+    OFFSET_BITS,
+    EvidenceChunk,
+    Feed,
+    Offsets,
+    Sourced,
+    SourceMark,
+)
 
-_CONFIRMATIONS = 2
-
-
-class Source(msgspec.Struct, array_like=True):
-    through: int = 0
-    watermark_ms: int = 0
-    idle_at_ms: int | None = None
-    promised_ms: int = 0
-    """Where the active sources stood at this one's last idle mark."""
-    idle_marks: int = 0
-    """Idle marks since any source last brought something."""
+_LONGEST_STEP_MS = 5000
+_LONGEST_STEP_POSTS = 100_000
 
 
-class Ledger(msgspec.Struct):
-    """A pure function of the log's messages, small enough to copy into a checkpoint."""
+class Seen(msgspec.Struct):
+    """The highest numbers that have come, by which repeats are known."""
 
-    span_ms: int
-    sources: dict[int, Source] = {}
-    source_count: int = 1
-    watermark_ms: int = 0
-    open: set[int] = set()
-    closed_early: set[int] = set()
-    """Buckets that a quiet stream closed ahead of the watermark."""
-    unfinished: set[int] = set()
-    """Buckets that have been opened and whose work is not done, closed or not."""
-    tabled: set[int] = set()
-    """Unfinished periods whose TL-words have all arrived."""
+    through: Offsets = {}
     serials: dict[str, tuple[int, int, int]] = {}
 
-    def unseen_rows(self, feed: Feed) -> Rows | None:
+    def copy(self) -> "Seen":
+        return Seen(self.through.copy(), self.serials.copy())
+
+    def admit_rows(self, feed: Feed) -> Sourced | None:
         """The feed's rows, less those that a restarted or deposed bucketer has sent before."""
-        if feed.posts is None:
-            return None
-        rows, source, offset = feed.posts
-        through = np.zeros(source.max() + 1, np.int64)
-        for number, known in self.sources.items():
-            through[number : number + 1] = known.through
-        rows = rows.where(offset >= through[source])
-        return rows if len(rows) else None
+        posts = feed.posts
+        if posts is not None:
+            through = np.array([self.through.get(s, 0) for s in range(posts.source.max() + 1)])
+            posts = posts.where(posts.offset >= through[posts.source])
+            np.maximum.at(through, posts.source, posts.offset + 1)
+            self.through.update(enumerate(through.tolist()))
+        for mark in feed.marks:
+            self.through[mark.source] = max(self.through.get(mark.source, 0), mark.through)
+        return posts if posts is not None and len(posts.rows) else None
 
-    def is_closed(self, buckets: Array) -> Array:
-        passed: Array = (buckets + 1) * self.span_ms <= self.watermark_ms
-        return passed | np.isin(buckets, list(self.closed_early)) if self.closed_early else passed
-
-    def admit(self, finding: Finding) -> bool:
-        """Whether a finding is new. Each owner's serials only rise, so one number tells."""
-        sender = f"{type(finding).__struct_config__.tag}:{finding.owner}"
-        if sender in self.serials and finding.serial <= self.serials[sender]:
+    def admit(self, chunk: EvidenceChunk) -> bool:
+        """Whether a chunk is new. Each owner's serials only rise, so one number tells."""
+        sender = f"{type(chunk).__struct_config__.tag}:{chunk.owner}"
+        if sender in self.serials and chunk.serial <= self.serials[sender]:
             return False
-        self.serials[sender] = finding.serial
+        self.serials[sender] = chunk.serial
         return True
 
-    def advance(self, feed: Feed) -> list[int]:
-        """Note how far the feed's sources have come, and return the buckets that this closes."""
-        if feed.posts is not None:
-            reached = np.zeros(feed.posts.source.max() + 1, np.int64)
-            np.maximum.at(reached, feed.posts.source, feed.posts.offset + 1)
-            for number in np.flatnonzero(reached).tolist():
-                self._reach(number, int(reached[number]))
-        if not feed.marks:
-            return []
-        for mark in feed.marks:
-            self._note(mark)
-        if len(self.sources) < self.source_count:
-            return []
 
-        sources = self.sources.values()
-        self.watermark_ms = max(self.watermark_ms, min(s.watermark_ms for s in sources))
-        if all(source.idle_marks >= _CONFIRMATIONS for source in sources):
-            wall_ms = min(source.idle_at_ms or 0 for source in sources)
-            self.closed_early.update(self._ended_by(self.open, wall_ms))
-        self.closed_early -= self._ended_by(self.closed_early, self.watermark_ms)
-        closing = self._ended_by(self.open, self.watermark_ms) | self.open & self.closed_early
-        self.open -= closing
-        return sorted(closing)
+def covers(through: Offsets, other: Offsets) -> bool:
+    return all(through.get(source, 0) >= offset for source, offset in other.items())
 
-    def _ended_by(self, buckets: Iterable[int], time_ms: int) -> set[int]:
-        return {bucket for bucket in buckets if (bucket + 1) * self.span_ms <= time_ms}
 
-    def _reach(self, number: int, through: int) -> Source:
-        source = self.sources.setdefault(number, Source())
-        if through > source.through:
-            source.through, source.idle_at_ms = through, None
-            for each in self.sources.values():
-                each.idle_marks = 0
-        return source
+class Instant(msgspec.Struct, frozen=True, array_like=True):
+    """A point in the stream's life: the posts read, and the time that bucketers have been up.
 
-    def _note(self, mark: Mark) -> None:
-        self.source_count = max(self.source_count, mark.source_count)
-        source = self._reach(mark.source, mark.through)
-        source.watermark_ms = max(source.watermark_ms, mark.watermark_ms)
-        if mark.idle_at_ms is None or mark.through < source.through:
+    An outage adds to neither, so it never passes for a quiet stream.
+    """
+
+    posts: int = 0
+    uptime_ms: int = 0
+
+    def is_past(self, earlier: "Instant", *, posts: int, uptime_ms: int) -> bool:
+        """Whether either span has gone by since then."""
+        return (
+            self.posts - earlier.posts >= posts or self.uptime_ms - earlier.uptime_ms >= uptime_ms
+        )
+
+
+class StreamClock(msgspec.Struct):
+    """Time as the marks tell it. Workers read no other clock."""
+
+    marks: dict[int, SourceMark] = {}
+    sources: tuple[int, int] = (0, 1)
+    """Which creation of the posts topic is read, and its number of partitions."""
+    wall_ms: int = 0
+    quiet_ms: int = 0
+    now: Instant = Instant()
+
+    def note(self, mark: SourceMark) -> None:
+        last = self.marks.get(mark.source, mark)
+        if mark.through < last.through:
             return
-        # An idle source follows the others one idle mark behind. Simply leaving it out would
-        # make its posts late whenever a burst wakes all sources and another is read first.
-        source.watermark_ms = max(source.watermark_ms, source.promised_ms)
-        source.idle_at_ms = mark.idle_at_ms
-        source.idle_marks += 1
-        active = [each.watermark_ms for each in self.sources.values() if each.idle_at_ms is None]
-        if active and len(self.sources) == self.source_count:
-            source.promised_ms = min(active)
+        self.marks[mark.source] = mark
+        self.sources = max(self.sources, (mark.through >> OFFSET_BITS, mark.source_count))
+        self.now = Instant(
+            self.now.posts + min(mark.through - last.through, _LONGEST_STEP_POSTS),
+            self.now.uptime_ms + min(max(mark.wall_ms - self.wall_ms, 0), _LONGEST_STEP_MS),
+        )
+        self.wall_ms, self.quiet_ms = max(self.wall_ms, mark.wall_ms), mark.quiet_ms
+
+    @property
+    def watermark_ms(self) -> int:
+        """The time that every source has passed, or 0 while one has not been heard.
+
+        A source that is caught up has passed the wall clock, however few or old its posts are.
+        """
+        marks = map(self.marks.get, range(self.sources[1]))
+        return min(max(m.watermark_ms, m.caught_up_ms or 0) if m else 0 for m in marks)
+
+
+class BucketSet(msgspec.Struct, array_like=True):
+    """Bucket numbers as a bitmap: years of windows have to fit in a checkpoint."""
+
+    blocks: dict[int, int] = {}
+    all_below: int | None = None
+
+    def add(self, number: int) -> None:
+        self.blocks[number >> 6] = self.blocks.get(number >> 6, 0) | 1 << (number & 63)
+
+    def __contains__(self, number: int) -> bool:
+        is_below = self.all_below is not None and number < self.all_below
+        return is_below or bool(self.blocks.get(number >> 6, 0) >> (number & 63) & 1)

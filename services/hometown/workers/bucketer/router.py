@@ -9,7 +9,17 @@ import numpy as np
 from hometown.arrays import Array, Ragged, bounds_of
 from hometown.core.rows import Rows
 from hometown.model.model import Model
-from hometown.stream.messages import Feed, Lane, Mark, Outgoing, Sourced, chunks, shard_of
+from hometown.stream.messages import (
+    Feed,
+    GeotagScrub,
+    Lane,
+    Outgoing,
+    Sourced,
+    SourceMark,
+    chunks,
+    shard_of,
+)
+from hometown.text.hashing import hash_bytes
 
 _FIXED_ROW_BYTES = 80
 _SPELLING_TEXT_BYTES = 16_384
@@ -30,7 +40,9 @@ class Bucketer:
         self._model = model
         self._partitions = partitions
 
-    def route(self, posts: Sourced, marks: list[Mark], *, is_backlog: bool) -> Iterator[Outgoing]:
+    def route(
+        self, posts: Sourced, marks: list[SourceMark], *, is_backlog: bool
+    ) -> Iterator[Outgoing]:
         """Feeds for every inner partition, the marks behind the rows. Times must be screened."""
         timing = self._model.parameters.timing
         rows, placed = keep_placed_text(posts.rows, self._model)
@@ -63,7 +75,13 @@ class Bucketer:
         yield from send(Lane.WINDOWS, rows, timing.window_of(rows.time_ms), dated)
         yield from send(Lane.PERIODS, replace(rows, text=no_text), period, dated & placed)
 
-    def announce(self, marks: list[Mark]) -> Iterator[Outgoing]:
+    def scrub(self, user_ids: list[str]) -> Iterator[Outgoing]:
+        for user_id in dict.fromkeys(user_ids):
+            one = Ragged.from_bytes([user_id.encode()])
+            (shard,) = shard_of(hash_bytes(one), self._partitions[Lane.INBOX]).tolist()
+            yield Outgoing(Lane.INBOX, shard, GeotagScrub(one))
+
+    def announce(self, marks: list[SourceMark]) -> Iterator[Outgoing]:
         """Marks alone, for every inner partition."""
         for lane, count in self._partitions.items():
             for partition in range(count):

@@ -17,7 +17,7 @@ class Audit:
         self._model = model
         self._shards: defaultdict[int, dict[int, tuple[bool, bool, float]]] = defaultdict(dict)
 
-    def note(self, shard: int, user: Array, inferred: Answers) -> None:
+    def note(self, user: Array, inferred: Answers, shards: int) -> None:
         audited = np.flatnonzero(self._model.is_audited(user))
         if not len(audited):
             return
@@ -31,7 +31,8 @@ class Audit:
         outcomes = zip(
             is_answered, is_right, inferred.confidence[audited] * is_answered, strict=True
         )
-        self._shards[shard].update(zip(user[audited].tolist(), outcomes, strict=True))
+        for key, outcome in zip(user[audited].tolist(), outcomes, strict=True):
+            self._shards[key % shards][key] = outcome
 
     def drop(self, shard: int) -> None:
         self._shards.pop(shard, None)

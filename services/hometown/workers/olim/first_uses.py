@@ -1,4 +1,4 @@
-"""From a shard's rows to changes: each user's words, mentions and geotags, once a period."""
+"""From a shard's rows to changes: each user's tokens in each channel, once a period."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,13 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from hometown.arrays import Array, Ragged, begins_run, group_by
-from hometown.core.evidence import Channel
+from hometown.channels.sl_words import SL_WORDS
 from hometown.core.rows import Rows
 from hometown.core.token_sets import TokenSets
 from hometown.model.model import Model
-from hometown.records.changes import Changes, Kind
-
-_LATE = -1
+from hometown.records.changes import Changes, Kind, fingerprints
 
 
 class Arrival(NamedTuple):
@@ -22,56 +20,52 @@ class Arrival(NamedTuple):
     offset: int
     rows: Rows
     is_late: Array
+    may_repeat: Array
 
 
 class FirstUses:
-    """Remembers what each user has used in each open period."""
+    """Remembers what each user has used in each period that the shard holds."""
 
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._tables = {
-            Channel.SL_WORDS: model.tables["sl_words"],
-            Channel.MENTIONS: model.tables["mentions"],
-            Channel.GEOTAGS: model.tables["geotags"],
-        }
-        self._sets: defaultdict[int, defaultdict[Channel, TokenSets]] = defaultdict(
+        self._sets: defaultdict[int, defaultdict[str, TokenSets]] = defaultdict(
             lambda: defaultdict(TokenSets)
         )
 
-    def changes(self, arrivals: Sequence[Arrival]) -> Changes:
-        offsets, parts, lateness = zip(*arrivals, strict=True)
+    def changes(self, arrivals: Sequence[Arrival]) -> tuple[Changes, Ragged]:
+        """An entry for each row, and the words that its author had not yet used in the period."""
+        offsets, parts, is_late, may_repeat = zip(*arrivals, strict=True)
         rows = Rows.concat(parts)
-        offset = np.repeat(offsets, [len(part) for part in parts])
         period = self._model.parameters.timing.period_of(rows.time_ms)
-        period[np.concatenate(lateness)] = _LATE
-        # Each period's rows side by side, each user's within them, and the late rows before all.
         order = np.lexsort((rows.user, period))
-        rows, offset, period = rows.take(order), offset[order], period[order]
+        rows, period = rows.take(order), period[order]
 
-        tokens = {Channel[name.upper()]: own for name, own in self._model.tokens(rows).items()}
-        return Changes(
-            rows.user_id,
-            rows.user,
-            np.where(period == _LATE, Kind.LATE_POST, Kind.POST).astype(np.int8),
-            offset,
-            rows.time_ms,
-            {
-                channel: table.rows_of(self._unused(channel, tokens[channel], rows, period))
-                for channel, table in self._tables.items()
-            },
-            {channel: table.vectors for channel, table in self._tables.items()},
+        tokens = self._model.tokens(rows)
+        unused = {name: self._unused(name, each, rows, period) for name, each in tokens.items()}
+        changes = Changes(
+            user_id=rows.user_id,
+            user=rows.user,
+            kind=np.where(np.concatenate(is_late)[order], Kind.LATE_POST, Kind.POST).astype("i1"),
+            offset=np.repeat(offsets, [len(part) for part in parts])[order],
+            time_ms=rows.time_ms,
+            fingerprint=fingerprints(rows.post),
+            may_repeat=np.concatenate(may_repeat)[order],
+            rows={name: self._model.tables[name].rows_of(own) for name, own in unused.items()},
+            vectors={name: self._model.tables[name].vectors for name in unused},
         )
+        return changes, unused[SL_WORDS.name]
 
-    def end_period(self, number: int) -> Iterator[tuple[Ragged, Ragged]]:
-        """Forget a period, and give its users' words as `TokenSets.batches` does."""
-        words = self._sets[number][Channel.SL_WORDS]
-        del self._sets[number]
-        return words.batches()
+    def words(self, period: int) -> Iterator[tuple[Ragged, Ragged]]:
+        """The words used so far, as `TokenSets.batches` gives them."""
+        return self._sets[period][SL_WORDS.name].batches()
 
-    def _unused(self, channel: Channel, tokens: Ragged, rows: Rows, period: Array) -> Ragged:
+    def end_period(self, period: int) -> None:
+        self._sets.pop(period, None)
+
+    def _unused(self, channel: str, tokens: Ragged, rows: Rows, period: Array) -> Ragged:
         """Each row's tokens, less those that its author has already used in the period."""
         is_new = np.ones(len(tokens.values), bool)
-        holders = np.flatnonzero((tokens.lengths > 0) & (period != _LATE))
+        holders = np.flatnonzero(tokens.lengths > 0)
         periods, members = group_by(period[holders])
         for i, number in enumerate(periods.tolist()):
             own = holders[members[i]]

@@ -1,145 +1,226 @@
-"""The owner of one shard of users: turns the shard's log into changes to their records."""
+"""The owner of one shard of users: turns the shard's log into changes to their records.
+
+Records always hold a period's latest TL-words for all the words used in it so far, and each
+window's latest events. When late posts revise either, the earlier evidence is taken back.
+"""
 
 from collections import defaultdict
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from hometown.arrays import KeyIndex, Ragged, begins_run
-from hometown.core.evidence import Channel
+from hometown.arrays import Array, KeyIndex, Ragged, group_by
 from hometown.model.model import Model
 from hometown.records.changes import Changes, Kind
-from hometown.records.region_sets import describe_regions, translate
-from hometown.stream.messages import EventEvidence, Feed, Finding, Message, NoMoreWords, WordTable
-from hometown.stream.partition import Checkpoint, Follower
-from hometown.text.hashing import hash_bytes
+from hometown.records.layout import describe_regions, translate
+from hometown.stream.messages import (
+    EventEvidence,
+    Feed,
+    GeotagScrub,
+    Message,
+    NoMoreWords,
+    Offsets,
+    Sourced,
+    WordTable,
+)
+from hometown.stream.partition import (
+    KEEP_FOR_LATE_POSTS,
+    BucketState,
+    Checkpoint,
+    PartitionState,
+    Retention,
+)
+from hometown.stream.progress import covers
 from hometown.workers.olim.first_uses import Arrival, FirstUses
 
 _ROWS_AT_ONCE = 50_000
 """So many are turned into changes as soon as they have come, while they are still in the cache."""
 
 
-class _Gain(NamedTuple):
-    """Users who gain rows of a finding's vectors."""
+@dataclass(frozen=True)
+class _TlWords:
+    began_at: int
+    channel: str
+    index: KeyIndex
+    vectors: Array
 
-    offset: int
-    time_ms: int
-    user_id: Ragged
-    rows: Ragged
+
+@dataclass
+class _Evidence:
+    """What has come for one period."""
+
+    tl_words: _TlWords | None = None
+    table_chunks: list[WordTable] = field(default_factory=list)
+    events: dict[int, list[EventEvidence]] = field(default_factory=dict)
 
 
-class Shard(Follower):
+class Shard(PartitionState):
     """Changes wait until `drain`, so that a lagging shard writes a user once for many posts."""
 
-    def __init__(self, model: Model, checkpoint: Checkpoint) -> None:
-        self._timing = model.parameters.timing
-        super().__init__(self._timing.period_s, checkpoint)
+    def __init__(
+        self, model: Model, checkpoint: Checkpoint, retention: Retention = KEEP_FOR_LATE_POSTS
+    ) -> None:
+        super().__init__(checkpoint, retention)
         self.waiting_rows = 0
+        self._timing = model.parameters.timing
         self._regions = describe_regions(model)
+        self._written_before = checkpoint.done
         self._first_uses = FirstUses(model)
-        self._tables: defaultdict[int, list[WordTable]] = defaultdict(list)
+        self._evidence: defaultdict[int, _Evidence] = defaultdict(_Evidence)
         self._arrivals: list[Arrival] = []
-        self._posted: list[Changes] = []
-        self._evidence: list[tuple[int, EventEvidence]] = []
-        self._finished: list[tuple[int, int]] = []
+        self._undigested_rows = 0
+        self._changes: list[Changes] = []
 
     def read(self, offset: int, message: Message) -> None:
+        is_new = self._step_to(offset)
         match message:
             case Feed():
-                self._read_feed(offset, message)
-            case EventEvidence():
-                if self.ledger.admit(message):
-                    self._evidence.append((offset, message))
-            case WordTable():
-                awaited = self._await_tables([message.bucket], offset)
-                if self.ledger.admit(message) and awaited:
-                    self._tables[message.bucket].append(message)
-                    if message.is_last:
-                        self.ledger.tabled.add(message.bucket)
+                self._read_feed(offset, message, is_new=is_new)
+            case EventEvidence() if self._seen.admit(message):
+                self._read_events(offset, message)
+            case WordTable() if self._seen.admit(message):
+                self._read_table(offset, message)
+                if message.is_last:
+                    self._note_answer(offset, message.bucket, message.through)
             case NoMoreWords():
-                self.ledger.tabled |= self._await_tables(message.periods, offset)
-        for period in self.ledger.tabled - self.ledger.open:
-            self._finished.append((offset, period))
-            self._finish(period)
-        self.position = offset + 1
+                for number in message.periods:
+                    self._note_answer(offset, number, message.through)
+            case GeotagScrub():
+                self._keep(Changes.of(message.user_id, Kind.SCRUB, offset))
 
     def drain(self) -> Changes | None:
-        """All that the messages since the last call add to records."""
+        """All that the messages since the last call do to records."""
         self._digest_arrivals()
-        parts = [*self._posted, self._word_changes(), self._event_changes()]
-        self._posted, self._finished, self._evidence, self.waiting_rows = [], [], [], 0
-        if not any(parts):
-            return None
-        changes = Changes.concat([part for part in parts if part])
-        if self._is_replay(changes.offset.min()):
-            return changes.where(changes.offset >= self._resumed.done) or None
-        return changes
+        parts, self._changes, self.waiting_rows = self._changes, [], 0
+        return Changes.concat(parts) if parts else None
 
-    def _read_feed(self, offset: int, feed: Feed) -> None:
-        if (rows := self.ledger.unseen_rows(feed)) is not None:
-            period = self._timing.period_of(rows.time_ms)
-            is_late = self.ledger.is_closed(period)
-            on_time = period[~is_late]
-            self._open(on_time[begins_run(on_time)].tolist(), offset)
-            self._arrivals.append(Arrival(offset, rows, is_late))
-            self.waiting_rows += len(rows)
-            if self.waiting_rows - sum(map(len, self._posted)) >= _ROWS_AT_ONCE:
-                self._digest_arrivals()
-        self.ledger.advance(feed)
+    def _begin(self, number: int, offset: int) -> BucketState:
+        return BucketState(offset, may_repeat=number in self.state.dropped)
 
-    def _await_tables(self, periods: list[int], offset: int) -> set[int]:
-        """Those of the periods that still want a table. One may overtake all its period's rows."""
-        numbers = np.array(periods)
-        self._open(numbers[~self.ledger.is_closed(numbers)].tolist(), offset)
-        return self.ledger.unfinished.intersection(periods) - self.ledger.tabled
+    def _discard(self, number: int) -> None:
+        self._digest_arrivals()
+        self._first_uses.end_period(number)
+        self._evidence.pop(number, None)
+        self.state.dropped.add(number)
+
+    def _keep(self, changes: Changes) -> None:
+        if changes := changes.where(changes.offset >= self._written_before):
+            self._changes.append(changes)
+
+    def _read_feed(self, offset: int, feed: Feed, *, is_new: bool) -> None:
+        if posts := self._seen.admit_rows(feed):
+            self._read_posts(offset, posts, is_new=is_new)
+        if is_new and feed.marks:
+            for mark in feed.marks:
+                self.state.clock.note(mark)
+            for bucket in self.state.buckets.values():
+                self._close_if_answered(bucket)
+            self._drop_old_buckets()
+
+    def _read_posts(self, offset: int, posts: Sourced, *, is_new: bool) -> None:
+        is_wanted, is_late, may_repeat = np.zeros((3, len(posts.rows)), bool)
+        numbers, members = group_by(self._timing.period_of(posts.rows.time_ms))
+        for i, number in enumerate(numbers.tolist()):
+            if (bucket := self._bucket(number, offset)) is None:
+                continue
+            own = members[i]
+            is_wanted[own], may_repeat[own] = True, bucket.may_repeat
+            is_late[own] = bucket.may_repeat or bool(bucket.answered)
+            # Undated posts have periods below zero, which have no owner to wait for.
+            if is_new and number >= 0:
+                bucket.is_open = True
+                reached = np.zeros(posts.source.max() + 1, np.int64)
+                np.maximum.at(reached, posts.source[own], posts.offset[own] + 1)
+                bucket.reached |= {s: end for s, end in enumerate(reached.tolist()) if end}
+        rows = posts.rows.where(is_wanted)
+        self._arrivals.append(Arrival(offset, rows, is_late[is_wanted], may_repeat[is_wanted]))
+        self.waiting_rows += len(rows)
+        self._undigested_rows += len(rows)
+        if self._undigested_rows >= _ROWS_AT_ONCE:
+            self._digest_arrivals()
+
+    def _note_answer(self, offset: int, number: int, through: Offsets | None) -> None:
+        if (bucket := self._bucket(number, offset)) and offset >= self.state.done:
+            for source, end in (self._seen.through if through is None else through).items():
+                bucket.answered[source] = max(bucket.answered.get(source, 0), end)
+            self._close_if_answered(bucket)
+
+    def _close_if_answered(self, bucket: BucketState) -> None:
+        """An answer may overtake the rows that it speaks of, or be overtaken by later ones."""
+        if (
+            bucket.is_open
+            and covers(bucket.answered, bucket.reached)
+            and covers(self._seen.through, bucket.answered)
+        ):
+            self._close(bucket)
 
     def _digest_arrivals(self) -> None:
-        if self._arrivals:
-            self._posted.append(self._first_uses.changes(self._arrivals))
-            self._arrivals = []
+        arrivals, self._arrivals = self._arrivals, []
+        if not self._undigested_rows:
+            return
+        self._undigested_rows = 0
+        changes, new_words = self._first_uses.changes(arrivals)
+        self._keep(changes)
+        numbers, members = group_by(self._timing.period_of(changes.time_ms))
+        for i, number in enumerate(numbers.tolist()):
+            if number in self._evidence and self._evidence[number].tl_words:
+                own = members[i]
+                used = changes.user_id.take(own), new_words.take(own)
+                self._count_tl_words(number, *used, Kind.EVIDENCE, changes.offset[own])
 
-    def _word_changes(self) -> Changes | None:
-        gains, tables, first_row = [], [], 0
-        for offset, number in self._finished:
-            used, table = self._first_uses.end_period(number), self._tables.pop(number, [])
-            if not (count := sum(len(chunk.words) for chunk in table)):
-                continue
-            index = KeyIndex(np.concatenate([chunk.words for chunk in table]))
-            for user_id, words in used:
-                found = index.find(words.values)
-                rows = Ragged(found + first_row, words.bounds).keep(found >= 0)
-                users = np.flatnonzero(rows.lengths)
-                time_ms = number * self.ledger.span_ms
-                gains.append(_Gain(offset, time_ms, user_id.take(users), rows.take(users)))
-            tables += table
-            first_row += count
-        return self._finding_changes(Channel.TL_WORDS, gains, [*tables])
+    def _read_table(self, offset: int, chunk: WordTable) -> None:
+        number = chunk.bucket
+        if (bucket := self._bucket(number, offset)) is None or number in self.state.spent:
+            return
+        held = self._evidence[number]
+        # An owner that has dropped the period makes its next table of the late posts alone.
+        if held.tl_words and held.tl_words.began_at != chunk.began_at:
+            return
+        held.table_chunks = [c for c in held.table_chunks if c.closed_at == chunk.closed_at]
+        held.table_chunks.append(chunk)
+        if not chunk.is_last:
+            return
+        table, held.table_chunks = held.table_chunks, []
+        words = np.concatenate([each.words for each in table])
+        if not (len(words) or held.tl_words):
+            return
+        self._digest_arrivals()
+        self._count_period(number, Kind.RETRACTION, offset)
+        vectors = np.concatenate([translate(c.vectors, c.regions, self._regions) for c in table])
+        held.tl_words = _TlWords(chunk.began_at, chunk.channel, KeyIndex(words), vectors)
+        bucket.has_evidence = True
+        self._count_period(number, Kind.EVIDENCE, offset)
 
-    def _event_changes(self) -> Changes | None:
-        gains, first_row = [], 0
-        for offset, evidence in self._evidence:
-            rows = Ragged(
-                evidence.rows.astype(np.int32) + first_row, np.arange(len(evidence.rows) + 1)
-            )
-            time_ms = evidence.bucket * self._timing.window_s * 1000
-            gains.append(_Gain(offset, time_ms, evidence.user_id, rows))
-            first_row += len(evidence.vectors)
-        return self._finding_changes(Channel.EVENTS, gains, [each for _, each in self._evidence])
+    def _count_period(self, number: int, kind: Kind, offset: int) -> None:
+        if offset >= self._written_before:
+            for user_id, words in self._first_uses.words(number):
+                self._count_tl_words(number, user_id, words, kind, np.full(len(words), offset))
 
-    def _finding_changes(
-        self, channel: Channel, gains: list[_Gain], findings: list[Finding]
-    ) -> Changes | None:
-        if not gains:
-            return None
-        offsets, times_ms, user_ids, rows = zip(*gains, strict=True)
-        user_id, counts = Ragged.concat(user_ids), [len(each) for each in user_ids]
-        vectors = np.concatenate([translate(f.vectors, f.regions, self._regions) for f in findings])
-        return Changes(
-            user_id,
-            hash_bytes(user_id),
-            np.full(len(user_id), Kind.FINDING, np.int8),
-            np.repeat(offsets, counts),
-            np.repeat(times_ms, counts),
-            {channel: Ragged.concat(rows)},
-            {channel: vectors},
-        )
+    def _count_tl_words(
+        self, number: int, user_id: Ragged, words: Ragged, kind: Kind, offset: Array
+    ) -> None:
+        if table := self._evidence[number].tl_words:
+            found = table.index.find(words.values)
+            rows = Ragged(found, words.bounds).keep(found >= 0)
+            users = np.flatnonzero(rows.lengths)
+            time_ms = number * self._timing.period_s * 1000
+            changes = Changes.of(user_id.take(users), kind, offset[users], time_ms)
+            changes.may_repeat[:] = self.state.buckets[number].may_repeat
+            self._keep(changes.adding(table.channel, rows.take(users), table.vectors))
+
+    def _read_events(self, offset: int, chunk: EventEvidence) -> None:
+        time_ms = chunk.bucket * self._timing.window_s * 1000
+        number = time_ms // (self._timing.period_s * 1000)
+        if (bucket := self._bucket(number, offset)) is None:
+            return
+        events = self._evidence[number].events
+        if chunk.is_revision and bucket.may_repeat and chunk.bucket not in events:
+            return  # What it revises may have been dropped, and cannot be taken back.
+        held = events.setdefault(chunk.bucket, [])
+        steps = [(old, Kind.RETRACTION) for old in held if old.closed_at != chunk.closed_at]
+        held[:] = [chunk] if steps else [*held, chunk]
+        for each, kind in [*steps, (chunk, Kind.EVIDENCE)]:
+            rows = Ragged(each.rows.astype(np.int32), np.arange(len(each.rows) + 1))
+            vectors = translate(each.vectors, each.regions, self._regions)
+            changes = Changes.of(each.user_id, kind, offset, time_ms)
+            self._keep(changes.adding(each.channel, rows, vectors))
