@@ -28,7 +28,7 @@ LAYERS = [
     {"demo", "reports", "api"},
     {"commands"},
 ]
-LEVELS = {name: level for level, names in enumerate(LAYERS) for name in names}
+LEVELS = {name: level for level, names in enumerate(LAYERS) for name in sorted(names)}
 
 
 def imports_of(part):
