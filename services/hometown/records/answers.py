@@ -1,6 +1,7 @@
 """From records to the answers that users read."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -8,7 +9,7 @@ import polars as pl
 from hometown.arrays import Array, Ragged
 from hometown.channels import ALL_METHODS
 from hometown.core.answer import ANSWER_FIELDS, TIME_FORMAT
-from hometown.estimators.protocol import SOURCE_NAMES, Answers
+from hometown.estimators.protocol import Answers
 from hometown.geo.gazetteer import NO_TOWN
 from hometown.model.model import Model
 from hometown.records.records import Records
@@ -18,15 +19,6 @@ LABEL_RADIUS_KM = 15
 
 _TOWN_COLUMNS = ["latitude", "longitude", "place", "state", "country", "geonames_id"]
 _SCHEMA = pl.Schema(ANSWER_FIELDS)
-_LABEL = 1 << len(SOURCE_NAMES)
-_SOURCES = pl.Series(
-    "source",
-    [
-        "+".join(name for bit, name in enumerate(SOURCE_NAMES) if sources >> bit & 1)
-        for sources in range(_LABEL)
-    ]
-    + ["label"],
-)
 
 
 @dataclass(frozen=True)
@@ -78,17 +70,28 @@ class Answerer:
 
         radius_km = np.where(is_known, LABEL_RADIUS_KM, np.ceil(inferred.radius_km))[answered]
         towns = self.model.gazetteer.towns[_TOWN_COLUMNS]
+        sources = _spelled_sources(self.model.source_names)
         frame = pl.DataFrame(
             [
                 user_id.take(answered).to_strings().alias("user_id"),
                 *towns[self.model.gazetteer.positions(town[answered])],
                 pl.Series("confidence", confidence[answered]),
                 pl.Series("radius_km", radius_km),
-                _SOURCES[np.where(is_known, _LABEL, inferred.sources)[answered].astype(np.uint32)],
+                sources[np.where(is_known, len(sources) - 1, inferred.sources)[answered]],
                 _iso_times(newest_ms[answered]).alias("updated_at"),
             ]
         )
         return answered, frame.with_columns(model=pl.lit(self.model.version)).cast(_SCHEMA)
+
+
+@cache
+def _spelled_sources(names: tuple[str, ...]) -> pl.Series:
+    """For each value of `Answers.sources`, and last for a known home."""
+    spelled = [
+        "+".join(name for bit, name in enumerate(names) if sources >> bit & 1)
+        for sources in range(1 << len(names))
+    ]
+    return pl.Series("source", [*spelled, "label"])
 
 
 def _iso_times(time_ms: Array) -> pl.Series:
