@@ -24,7 +24,7 @@ def old(tmp_path):
 
 @pytest.mark.parametrize("preset", ["default", "thesis"])
 def test_it_answers_as_it_did_and_again_once_saved_as_format_2(old, preset):
-    expected = pl.read_csv(old / f"{preset}.csv")
+    expected = pl.read_csv(old / f"{preset}.csv", try_parse_dates=True)
     for _ in range(2):
         model = hometown.load_model(old / preset)
         answers = hometown.infer(
