@@ -6,7 +6,6 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import hometown
-from hometown.api.frames import handed_back
 from hometown.batch import pipeline
 from hometown.core.rows import tokenise
 from hometown.core.timing import DAY_MS
@@ -70,9 +69,7 @@ def test_order_repeats_and_batches_change_nothing(model, posts, monkeypatch):
         ]
     )
     batches = (tokenise(part, model.gazetteer) for part in jumbled.iter_slices(5000))
-    assert_frame_equal(
-        handed_back(pipeline.infer(model, batches).answers), expected, check_exact=True
-    )
+    assert_frame_equal(pipeline.infer(model, batches).answers, expected, check_exact=True)
 
 
 def test_every_wanted_user_gets_a_row_and_only_evidence_gives_an_answer(world, model):
