@@ -24,7 +24,7 @@ LAYERS = [
     {"runtime"},
     {"workers"},
     {"batch"},
-    {"service", "evaluation"},
+    {"service", "evaluation", "counting"},
     {"demo", "reports", "api"},
     {"commands"},
 ]

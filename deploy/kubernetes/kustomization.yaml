@@ -1,10 +1,11 @@
-# The three roles. Kafka, Redis, the image and the model's volume are yours to supply; see
-# docs/deployment.md.
+# The three roles and a monthly refit. Kafka, Redis, the image and the model's volume are yours to
+# supply; see docs/deployment.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 
 resources:
   - roles.yaml
+  - refit.yaml
 
 patches:
   - path: every-role.yaml
@@ -27,4 +28,4 @@ configMapGenerator:
       - HOMETOWN_KAFKA=kafka:9092
       - HOMETOWN_REDIS=redis://redis:6379
       - HOMETOWN_TOPIC=posts
-      - MODEL=/models/1
+      - MODEL=/models/current

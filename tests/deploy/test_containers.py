@@ -73,11 +73,15 @@ def test_compose_runs_and_scrapes_every_role(services):
 def test_the_manifests_fit_the_kubernetes_schemas(manifests, tmp_path):
     (tmp_path / "all.yaml").write_text(manifests)
     said = output_of(sys.executable, "-m", "kubernetes_validate", "--strict", tmp_path / "all.yaml")
-    assert said.count(" passed ") == 1 + len(STAGES_BY_ROLE)
+    assert said.count(" passed ") == 2 + len(STAGES_BY_ROLE)
 
 
 def test_kubernetes_runs_every_role_with_probes_and_limits(manifests):
-    settings, *deployments = yaml.safe_load_all(manifests)
+    settings, *deployments, refit = yaml.safe_load_all(manifests)
+    pod = refit["spec"]["jobTemplate"]["spec"]["template"]["spec"]
+    assert (
+        pod["containers"][0]["envFrom"][0]["configMapRef"]["name"] == settings["metadata"]["name"]
+    )
     roles = []
     for deployment in deployments:
         pod = deployment["spec"]["template"]["spec"]

@@ -1,14 +1,19 @@
 """Inputs for the pages, from a generated world."""
 
+from contextlib import contextmanager
 from datetime import UTC, datetime
+from threading import Thread
 
 import numpy as np
 import polars as pl
 
 from hometown.evaluation.metrics import AtTime, summarise
+from hometown.geo import gazetteer
+from hometown.reports.live import live_server
+from hometown.reports.tally import tally
 from hometown.synthetic.world import START_MS
 
-HOSTILE = '</title></td><script>document.title="taken"</script><img src=x>&amp; "=1+1'
+HOSTILE = '</script></title></td><script>document.title="taken"</script><img src=x>&amp; "=1+1'
 
 
 def towns_of(world):
@@ -18,32 +23,48 @@ def towns_of(world):
     return users.join(world.towns.drop("population"), on="geonames_id", maintain_order="left")
 
 
-def town_counts(world):
-    return towns_of(world).group_by(pl.exclude("user_id")).agg(users=pl.len())
+def people_in(confidence=0.9, /, **users_by_place):
+    towns = gazetteer.world().towns.sort("population", descending=True)
+    ids = [towns.filter(place=place)["geonames_id"][0] for place in users_by_place]
+    homes = np.repeat(np.array(ids, int), list(users_by_place.values()))
+    answers = pl.DataFrame({"geonames_id": homes}).with_row_index("user_id")
+    return tally(answers.with_columns(confidence=confidence), 0.7)
 
 
-def events_in(world):
+def incidents_in(world, count):
+    """Ten days of incidents of an hour, a few of them large."""
+
     def iso(time_ms):
         return datetime.fromtimestamp(time_ms / 1000, UTC).isoformat()
 
-    return [
-        {
-            **world.towns.filter(geonames_id=event.geonames_id).row(0, named=True),
-            "started_at": iso(event.start_ms),
-            "ended_at": iso(event.start_ms + event.duration_ms),
-            "terms": list(event.terms),
-            "posts": event.posts,
-            "users": event.posts,
-        }
-        for event in world.events(30_000)
-    ]
+    random, towns, incidents = np.random.default_rng(0), world.towns.to_dicts(), []
+    terms = [list(event.terms) for event in world.events(30_000)]
+    for number in range(count):
+        start_ms = START_MS + int(random.integers(1440)) * 600_000
+        users = int(10 + 20 * random.pareto(1.5))
+        steps = [(iso(start_ms + i * 600_000), users // (i + 2)) for i in (0, 1, 2, 5)]
+        incidents.append(
+            towns[number % len(towns)]
+            | {"status": "ended", "radius_km": 30.0, "terms": terms[number % len(terms)]}
+            | {"started_at": steps[0][0], "ended_at": steps[-1][0], "users": users, "towns": []}
+            | {"series": [{"time": time, "users": people} for time, people in steps]}
+        )
+    return incidents
+
+
+@contextmanager
+def served(content_now):
+    with live_server(content_now, 0) as server:
+        Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        yield server.server_port
+        server.shutdown()
 
 
 def evaluation_of(world, *, answered=0.95, design="10 folds"):
     random = np.random.default_rng(0)
     answers = towns_of(world)
     count = len(answers)
-    confidence = random.beta(1.2, 0.7, count)
+    confidence = random.beta(1.2, 0.7, count).round(3)
     is_right = random.random(count) < confidence
     error_km = np.where(is_right, 160 * random.random(count) ** 3, random.uniform(162, 4000, count))
     answers = answers.with_columns(

@@ -1,27 +1,25 @@
+import json
 import re
 from html.parser import HTMLParser
+from http.client import HTTPConnection
 
-import polars as pl
 import pytest
 
-from hometown.geo import gazetteer
+from hometown.errors import UnreachableError
 from hometown.reports.evaluation import evaluation_page
-from hometown.reports.map import map_page
+from hometown.reports.map import map_content, map_page
 from hometown.synthetic.world import World
-from tests.reports.samples import HOSTILE, evaluation_of, events_in, town_counts
+from tests.reports.samples import HOSTILE, evaluation_of, incidents_in, people_in, served
 
 
-class Elements(HTMLParser):
+class Tags(HTMLParser):
     def __init__(self, page):
         super().__init__()
         self.found = []
         self.feed(page)
 
-    def handle_starttag(self, name, attributes):
-        self.found.append({"tag": name, **dict(attributes)})
-
-    def of_class(self, style):
-        return [each for each in self.found if style in each.get("class", "").split()]
+    def handle_starttag(self, name, _):
+        self.found.append(name)
 
 
 @pytest.fixture(scope="module")
@@ -29,67 +27,62 @@ def world():
     return World(2000)
 
 
-def counts(**users_by_place):
-    towns = gazetteer.world().towns.sort("population", descending=True)
-    return pl.concat(
-        towns.filter(place=place).head(1).with_columns(users=users)
-        for place, users in users_by_place.items()
-    )
-
-
 def test_a_small_town_leaves_no_trace_on_the_map():
-    page = map_page(counts(Denver=10, Boston=500, Lisbon=9), [])
-    assert "Denver" in page
-    assert "9 users in all" in page
-    assert page == map_page(counts(Denver=10, Boston=500, Tokyo=4, Nairobi=5), [])
+    content = map_content(people_in(Denver=10, Boston=500, Lisbon=9))
+    assert [area["name"] for area in content.areas if area["level"] != "country"] == [
+        *("Boston, MA, US", "Massachusetts", "Colorado", "Denver, CO, US")
+    ]
+    assert "9 users in such towns" in " ".join(content.notes)
+    assert content == map_content(people_in(Denver=10, Boston=500, Tokyo=4, Nairobi=5))
 
 
-def test_a_circle_has_the_area_of_its_users():
-    large, small = Elements(map_page(counts(Denver=100, Boston=400), [])).of_class("town")
-    assert float(large["r"]) == 2 * float(small["r"])
-    assert float(large["cx"]) > float(small["cx"])
-    assert float(large["cy"]) < float(small["cy"])
+def test_the_map_says_whom_it_leaves_out():
+    notes = " ".join(map_content(people_in(0.5, Denver=30)).notes)
+    assert "Left out: 30 users" in notes and "confidence of 0.7" in notes
 
 
-def test_towns_on_both_sides_of_the_180th_meridian_are_neighbours():
-    page = map_page(counts(Suva=20, Apia=10), [])
-    suva, apia = Elements(page).of_class("town")
-    assert float(suva["cx"]) < float(apia["cx"])
-    assert ">100 km<" in page
-
-
-@pytest.mark.parametrize("users", [3, 30])
-def test_one_town_or_none_is_still_a_map(users):
-    page = map_page(counts(Denver=users), [])
-    assert len(Elements(page).of_class("town")) == (users >= 10)
-    assert "M" in Elements(page).of_class("land")[0]["d"]
-    assert not re.search(r"\b(nan|inf)\b", page)
-
-
-def test_events_are_listed_newest_first(world):
-    events = events_in(world)
-    page = map_page(town_counts(world).clear(), events)
-    places = [page.rindex(", ".join(event["terms"])) for event in events]
-    assert places == sorted(places, reverse=True)
+def test_every_incident_is_kept_largest_first_but_the_retracted(world):
+    incidents = incidents_in(world, 3000)
+    incidents[0]["status"] = "retracted"
+    content = map_content(people_in(), incidents)
+    sizes = [each["users"] for each in content.incidents]
+    assert sizes == sorted((each["users"] for each in incidents[1:]), reverse=True)
+    assert "Left out: 1 retracted incident." in content.notes
 
 
 def test_text_stays_text(world):
-    events = [{**events_in(world)[0], "terms": [HOSTILE], "place": HOSTILE}]
-    towns = town_counts(world).with_columns(place=pl.lit(HOSTILE))
-    for page in map_page(towns, events), evaluation_page(evaluation_of(world, design=HOSTILE)):
-        assert "&lt;script&gt;" in page
-        assert not {"script", "img"} & {each["tag"] for each in Elements(page).found}
+    incidents = [{**incidents_in(world, 1)[0], "terms": [HOSTILE], "place": HOSTILE}]
+    drawn = map_page(map_content(people_in(), incidents))
+    for page in drawn, evaluation_page(evaluation_of(world, design=HOSTILE), {"Posts": HOSTILE}):
+        tags = Tags(page).found
+        assert tags.count("script") == 4 and "img" not in tags
+    data = json.loads(re.search(r'id="data">(.*?)</script>', drawn)[1])
+    assert data["content"]["incidents"][0]["terms"] == [HOSTILE]
 
 
-def test_an_evaluation_shows_its_figures(world):
+def test_an_evaluation_names_its_data_and_prints_distinct_thresholds(world):
     result = evaluation_of(world)
-    page = evaluation_page(result)
-    assert f"<dd>{result.accuracy:.1%}</dd>" in page
-    assert f"<dd>{result.median_km:,.0f} km</dd>" in page
-    assert len(Elements(page).of_class("town")) == len(result.towns)
+    page = evaluation_page(result, {"Posts": "march.jsonl"})
+    assert f"<dd>{result.accuracy:.1%}</dd>" in page and "<dd>march.jsonl</dd>" in page
+    thresholds = re.findall(r'<td class="words">(\d\.\d+)</td>', page)
+    assert list(map(float, thresholds)) == [each.min_confidence for each in result.trade_off]
 
 
 def test_an_evaluation_with_no_answers_says_so(world):
-    page = evaluation_page(evaluation_of(world, answered=0))
-    assert "Over 0 answers" in page
-    assert "Error over time" not in page
+    page = evaluation_page(evaluation_of(world, answered=0), {})
+    assert "Over 0 answers" in page and "Error over time" not in page
+
+
+def test_the_live_map_answers_only_to_its_own_name_and_says_when_redis_is_away():
+    def content_now():
+        raise UnreachableError("Redis does not answer.")
+
+    def get(port, host):
+        connection = HTTPConnection("127.0.0.1", port)
+        connection.request("GET", "/content.json", headers={"Host": f"{host}:{port}"})
+        response = connection.getresponse()
+        return response.status, response.read()
+
+    with served(content_now) as port:
+        assert get(port, "localhost") == (503, b"Redis does not answer.")
+        assert get(port, "elsewhere.example")[0] == 404

@@ -1,5 +1,6 @@
 """`hometown evaluate`: measure accuracy on homes that are held back."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -39,6 +40,8 @@ def evaluate(
     hometown evaluate --posts archive.jsonl --report report.html
     hometown evaluate --labels homes.csv --edges follows.csv --test-share 0.1 --json
     """
+    from importlib.metadata import version
+
     import msgspec
 
     from hometown.api.batch import checked_methods, describe_labels
@@ -71,4 +74,13 @@ def evaluate(
     say_skipped(reader.report)
     print(msgspec.json.encode(result).decode() if as_json else describe_evaluation(result))
     if report:
-        write_text(report, evaluation_page(result))
+        files = {"Posts": posts, "Labels": labels, "Edges": edges, "True homes": truth}
+        files |= {"Keywords": keywords, "Vocabulary": vocabulary}
+        about = {heading: path.resolve().name for heading, path in files.items() if path} | {
+            "Data": describe_labels(homes, rows),
+            "Model": ", ".join([f"{preset or options.Preset.DEFAULT} preset", *(changes or [])]),
+            "Methods": ", ".join(sorted(chosen_methods)),
+            "Least confidence": f"{min_confidence:g}",
+            "Made": f"{datetime.now(UTC):%Y-%m-%d} by hometown {version('hometown')}",
+        }
+        write_text(report, evaluation_page(result, about))

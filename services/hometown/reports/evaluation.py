@@ -1,13 +1,14 @@
 """The page that shows an evaluation."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any
 from xml.etree.ElementTree import Element
 
 from hometown.evaluation.metrics import LEAST_USERS_A_TOWN, AtTime, Evaluation, TownScore
 from hometown.geo.distance import NEAR_KM
-from hometown.reports.atlas import Mark, draw_map, full_name
-from hometown.reports.charts import Axis, Line, amount_axis, line_chart, share_axis
+from hometown.reports.atlas import base_map, full_name, map_frame
 from hometown.reports.markup import counted, legend, page, panel, table, tag
 
 _NEAR = f"{NEAR_KM:.0f} km"
@@ -17,22 +18,62 @@ _GRADES = [
     (0.0, "second", "Under 50%"),
 ]
 
+Points = Sequence[tuple[float, float, str]]
+"""Across, up, and the same in words."""
 
-def evaluation_page(result: Evaluation) -> str:
+
+@dataclass(frozen=True)
+class _Chart:
+    title: str
+    note: str
+    x: dict[str, Any]
+    y: dict[str, Any]
+    """Plotly's axes."""
+    lines: dict[str, Points]
+    """By colour."""
+    guide: dict[str, list[float]] | None = None
+    key: Sequence[tuple[str, str]] = ()
+
+    def panel(self, number: int) -> Element:
+        said = ". ".join(words for points in self.lines.values() for *_, words in points)
+        picture = tag("div", class_="plot", data_chart=str(number), role="img", aria_label=said)
+        return panel(self.title, self.note, picture, *([legend(*self.key)] if self.key else []))
+
+    def data(self) -> dict[str, Any]:
+        lines = [
+            {"colour": colour}
+            | {name: [point[i] for point in points] for i, name in enumerate(("x", "y", "details"))}
+            for colour, points in self.lines.items()
+        ]
+        return {"x": self.x, "y": self.y, "lines": lines, "guide": self.guide}
+
+
+def evaluation_page(result: Evaluation, about: Mapping[str, str]) -> str:
+    """`about` names the data and the model, each under a heading."""
     summary = (
         f"{counted(result.users, 'test user')} ({result.design}). "
         f"An answer is right within {_NEAR} of home."
     )
-    charts = [_by_distance(result), _trade_off(result), _reliability(result)]
+    charts = [_trade_off(result), _by_distance(result), _reliability(result)]
     if result.over_time:
         charts += [_error_over_time(result.over_time), _accuracy_over_time(result.over_time)]
+    first, *rest = (chart.panel(number) for number, chart in enumerate(charts))
+    marks = [_mark(town) for town in result.towns]
     return page(
         "How good the answers are",
         summary,
+        _definitions(about, "about"),
         _headlines(result),
-        tag("div", *charts, _errors(result), class_="charts"),
+        tag("div", first, _thresholds(result), *rest, _errors(result), class_="charts"),
         _towns(result.towns),
+        script="evaluation.js",
+        data={**base_map(), "charts": [chart.data() for chart in charts], "towns": marks},
     )
+
+
+def _definitions(values: Mapping[str, str], style: str) -> Element:
+    pairs = (tag("div", tag("dt", name), tag("dd", value)) for name, value in values.items())
+    return tag("dl", *pairs, class_=style)
 
 
 def _headlines(result: Evaluation) -> Element:
@@ -45,40 +86,53 @@ def _headlines(result: Evaluation) -> Element:
         "F-measure": f"{result.f_measure:.3f}",
         "Calibration error": "none" if calibration is None else f"{calibration:.3f}",
     }
-    return tag("dl", *(tag("div", tag("dt", k), tag("dd", v)) for k, v in figures.items()))
+    return _definitions(figures, "headlines")
 
 
-def _by_distance(result: Evaluation) -> Element:
+def _by_distance(result: Evaluation) -> _Chart:
     points = [
         (each.km, each.accuracy, f"{each.accuracy:.1%} within {_km(each.km)}")
         for each in result.by_distance
     ]
-    chart = line_chart(
-        Axis("Distance from home, km", [1, 10, 100, 1000, 10_000], "{:,}".format, True),
-        share_axis("Test users"),
-        Line(points),
-        guide=[(NEAR_KM, 0), (NEAR_KM, 1)],
+    return _Chart(
+        "Accuracy by distance",
+        f"The share of all test users placed this close to home. The dashes mark {_NEAR}.",
+        _axis("Distance from home, km", type="log", dtick=1, tickformat=","),
+        _share_axis("Test users"),
+        {"main": points},
+        guide={"x": [NEAR_KM, NEAR_KM], "y": [0, 1]},
     )
-    note = f"The share of all test users placed this close to home. The dashes mark {_NEAR}."
-    return panel("Accuracy by distance", note, chart)
 
 
-def _trade_off(result: Evaluation) -> Element:
+def _trade_off(result: Evaluation) -> _Chart:
     points = [
         (
             each.coverage,
             each.precision,
-            f"--min-confidence {each.min_confidence:.2f}: "
+            f"From {each.min_confidence:.3f}: "
             f"{each.coverage:.1%} answered, {each.precision:.1%} of them right",
         )
         for each in result.trade_off
     ]
-    chart = line_chart(share_axis("Users answered"), share_axis("Answers right"), Line(points))
-    note = "What is left when less confident answers are dropped. Point at a dot for its threshold."
-    return panel("Precision against coverage", note, chart)
+    return _Chart(
+        "Precision against coverage",
+        "What is left when less confident answers are dropped. Each dot is a threshold.",
+        _share_axis("Users answered"),
+        _share_axis("Answers right"),
+        {"main": points},
+    )
 
 
-def _reliability(result: Evaluation) -> Element:
+def _thresholds(result: Evaluation) -> Element:
+    rows = (
+        (f"{each.min_confidence:.3f}", f"{each.precision:.1%}", f"{each.coverage:.1%}")
+        for each in result.trade_off
+    )
+    note = "What each --min-confidence buys: answers that are right, and users who get one."
+    return panel("Thresholds", note, table(["Threshold", "Precision", "Coverage"], rows, figures=2))
+
+
+def _reliability(result: Evaluation) -> _Chart:
     points = [
         (
             each.confidence,
@@ -88,30 +142,41 @@ def _reliability(result: Evaluation) -> Element:
         )
         for each in result.reliability
     ]
-    axes = share_axis("Stated confidence"), share_axis("Answers right")
-    note = "Below the dashes, confidence promises too much. Point at a dot for its sample size."
-    return panel("Reliability", note, line_chart(*axes, Line(points), guide=[(0, 0), (1, 1)]))
+    return _Chart(
+        "Reliability",
+        "Below the dashes, confidence promises too much.",
+        _share_axis("Stated confidence"),
+        _share_axis("Answers right"),
+        {"main": points},
+        guide={"x": [0, 1], "y": [0, 1]},
+    )
 
 
-def _error_over_time(steps: Sequence[AtTime]) -> Element:
+def _error_over_time(steps: Sequence[AtTime]) -> _Chart:
     points = [
         (step.posts, step.median_km, f"{_moment(step)}: {_km(step.median_km)}")
         for step in steps
         if step.median_km is not None
     ]
-    errors = amount_axis("Median error, km", max((km for _, km, _ in points), default=0))
-    note = "As posts are read in time order. There is no median until half the users are answered."
-    return panel("Error over time", note, line_chart(_posts_axis(steps), errors, Line(points)))
+    return _Chart(
+        "Error over time",
+        "As posts are read in time order. There is no median until half the users are answered.",
+        _axis("Posts read", rangemode="tozero"),
+        _axis("Median error, km", rangemode="tozero"),
+        {"main": points},
+    )
 
 
-def _accuracy_over_time(steps: Sequence[AtTime]) -> Element:
+def _accuracy_over_time(steps: Sequence[AtTime]) -> _Chart:
     answered = [(s.posts, s.coverage, f"{_moment(s)}: {s.coverage:.1%} answered") for s in steps]
     right = [(s.posts, s.accuracy, f"{_moment(s)}: {s.accuracy:.1%} right") for s in steps]
-    lines = Line(answered, "middle"), Line(right)
-    chart = line_chart(_posts_axis(steps), share_axis("Test users"), *lines)
-    note = f"From {_date(steps[0])} to {_date(steps[-1])} UTC."
-    return panel(
-        "Accuracy over time", note, chart, legend(("middle", "Answered"), ("main", "Right"))
+    return _Chart(
+        "Accuracy over time",
+        f"From {_date(steps[0])} to {_date(steps[-1])} UTC.",
+        _axis("Posts read", rangemode="tozero"),
+        _share_axis("Test users"),
+        {"middle": answered, "main": right},
+        key=[("middle", "Answered"), ("main", "Right")],
     )
 
 
@@ -126,33 +191,39 @@ def _errors(result: Evaluation) -> Element:
     return panel("Errors", note, table(["Measure", "Value"], rows, figures=1))
 
 
+def _mark(town: TownScore) -> dict[str, Any]:
+    figures = f"{town.users:,} users placed here, {town.accuracy:.0%} right"
+    return {
+        "latitude": town.latitude,
+        "longitude": town.longitude,
+        "users": town.users,
+        "label": town.place,
+        "detail": [full_name(town.place, town.state, town.country), figures],
+        "colour": next(colour for least, colour, _ in _GRADES if town.accuracy >= least),
+    }
+
+
 def _towns(towns: Sequence[TownScore]) -> Element:
     rows = [
         (full_name(t.place, t.state, t.country), f"{t.users:,}", f"{t.accuracy:.0%}") for t in towns
     ]
-    marks = [
-        Mark(
-            town.latitude,
-            town.longitude,
-            town.place,
-            detail=f"{name}: {users} users placed here, {right} right",
-            users=town.users,
-            style=next(style for least, style, _ in _GRADES if town.accuracy >= least),
-        )
-        for town, (name, users, right) in zip(towns, rows, strict=True)
-    ]
-    key = legend(*((style, meaning) for _, style, meaning in _GRADES))
+    key = legend(*((colour, meaning) for _, colour, meaning in _GRADES))
+    note = "Where test users were placed, and how often rightly."
     privacy = f"Towns with fewer than {LEAST_USERS_A_TOWN} users are hidden."
     return tag(
         "div",
-        panel("Map", "Where test users were placed, and how often rightly.", draw_map(marks), key),
+        panel("Map", note, map_frame("A map of the towns in the table."), key),
         panel("Towns", privacy, table(["Town", "Users", "Right"], rows, figures=2)),
         class_="beside",
     )
 
 
-def _posts_axis(steps: Sequence[AtTime]) -> Axis:
-    return amount_axis("Posts read", steps[-1].posts)
+def _axis(title: str, **more: Any) -> dict[str, Any]:
+    return {"title": {"text": title}, **more}
+
+
+def _share_axis(title: str) -> dict[str, Any]:
+    return _axis(title, range=[0, 1], tickformat=".0%")
 
 
 def _date(step: AtTime) -> str:

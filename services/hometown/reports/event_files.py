@@ -1,4 +1,4 @@
-"""Events as JSON Lines, the form that `events --json` prints and `infer --events` writes."""
+"""Events and incidents as JSON Lines, the form that `--json` prints and `infer` writes."""
 
 import json
 from codecs import BOM_UTF8
@@ -11,8 +11,20 @@ import msgspec
 from hometown.errors import InputError
 from hometown.writing import write_text
 
+_Time = Annotated[datetime, msgspec.Meta(tz=True)]
+_Count = Annotated[int, msgspec.Meta(ge=0)]
 
-class _Shown(msgspec.Struct):
+
+class _Step(msgspec.Struct):
+    time: _Time
+    users: _Count
+
+
+class _Town(msgspec.Struct):
+    place: str
+
+
+class _Event(msgspec.Struct):
     """The fields that a page shows."""
 
     place: str
@@ -20,11 +32,14 @@ class _Shown(msgspec.Struct):
     country: str
     latitude: Annotated[float, msgspec.Meta(ge=-90, le=90)]
     longitude: Annotated[float, msgspec.Meta(ge=-180, le=180)]
-    started_at: Annotated[datetime, msgspec.Meta(tz=True)]
-    ended_at: Annotated[datetime, msgspec.Meta(tz=True)] | None
+    started_at: _Time
+    ended_at: _Time
     terms: list[str]
-    users: Annotated[int, msgspec.Meta(ge=0)]
-    posts: Annotated[int, msgspec.Meta(ge=0)]
+    users: _Count
+    status: str = ""
+    radius_km: float = 0
+    towns: list[_Town] = []
+    series: list[_Step] = []
 
 
 def event_lines(events: list[dict[str, Any]]) -> str:
@@ -41,7 +56,7 @@ def read_events(path: Path) -> list[dict[str, Any]]:
         try:
             if line.strip():
                 events.append(msgspec.json.decode(line))
-                msgspec.convert(events[-1], _Shown)
+                msgspec.convert(events[-1], _Event)
         except (msgspec.MsgspecError, UnicodeDecodeError, RecursionError) as error:
             raise InputError(
                 f"{path}, line {number}: not as `hometown infer` writes it ({error})."

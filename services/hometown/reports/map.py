@@ -1,83 +1,119 @@
-"""The page of users by town and of recent events. It shows counts, never a person."""
+"""The page of people by area and of incidents. It shows counts, never a person."""
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime
 from typing import Any
 from xml.etree.ElementTree import Element
 
+import msgspec
 import polars as pl
 
-from hometown.evaluation.metrics import LEAST_USERS_A_TOWN
-from hometown.reports.atlas import Mark, draw_map, full_name
+from hometown.counting.areas import FEWEST_USERS
+from hometown.reports.atlas import base_map, full_name, map_frame
 from hometown.reports.markup import counted, legend, page, panel, table, tag
 
+LEVELS = {"country": "countries", "state": "states", "town": "towns"}
+_AREA_COLUMNS = ["code", "name", "latitude", "longitude", "users", "users_low", "users_high"]
 
-def map_page(town_counts: pl.DataFrame, events: Sequence[Mapping[str, Any]]) -> str:
-    """`town_counts` has one row a town: its gazetteer columns and `users`.
+Entries = Sequence[Mapping[str, Any]]
 
-    Towns with fewer than ten users leave no trace, not even in the map's extent.
-    """
-    shown = town_counts.filter(pl.col("users") >= LEAST_USERS_A_TOWN)
-    towns = shown.sort("users", "geonames_id", descending=[True, False]).to_dicts()
-    newest_first = sorted(events, key=_start_of, reverse=True)
-    users = int(shown["users"].sum())
-    hidden = int(town_counts["users"].sum()) - users
 
-    summary = f"{counted(users, 'user')} in {counted(len(towns), 'town')}"
-    summary += f", and {counted(len(events), 'event')}."
-    privacy = f"Towns with fewer than {LEAST_USERS_A_TOWN} users are hidden"
-    privacy += f" ({counted(hidden, 'user')} in all)." if hidden else "."
-    drawing = draw_map([_town_mark(town) for town in towns], [_event_mark(e) for e in newest_first])
-    key = legend(("main", "A town; its area shows its users"), ("event", "An event"))
-    rows = ((_name_of(town), f"{town['users']:,}") for town in towns)
+class People(msgspec.Struct, frozen=True):
+    by_level: Mapping[str, pl.DataFrame]
+    """A count for each of `LEVELS`, with each area's middle. Pooled rows have no `code`."""
+    notes: Sequence[str]
+    """How they were counted, which stands under the map, then who was left out."""
+
+
+class Content(msgspec.Struct, frozen=True):
+    """All that the page shows, as `map.js` takes it."""
+
+    summary: str
+    notes: list[str]
+    areas: list[dict[str, Any]]
+    incidents: list[dict[str, Any]]
+
+
+def map_content(people: People, incidents: Entries = (), events: Entries = ()) -> Content:
+    """Areas with fewer than ten users leave no trace, not even in the map's extent."""
+    areas, pooled = [], []
+    for level, counts in people.by_level.items():
+        named = counts.filter(pl.col("code").is_not_null()).select(_AREA_COLUMNS)
+        areas += named.with_columns(level=pl.lit(level)).to_dicts()
+        if hidden := round(counts.filter(pl.col("code").is_null())["users"].sum()):
+            pooled.append(f"{counted(hidden, 'user')} in such {LEVELS[level]}")
+    notes = [*people.notes, f"Areas with fewer than {FEWEST_USERS} users are hidden"]
+    notes[-1] += f": {'; '.join(pooled)}." if pooled else "."
+
+    standing = [each for each in incidents if each.get("status") != "retracted"]
+    if retracted := len(incidents) - len(standing):
+        notes.append(f"Left out: {counted(retracted, 'retracted incident')}.")
+    notes.append("The times filter incidents and events, not people.")
+
+    totals = [counted(round(people.by_level["country"]["users"].sum()), "user")]
+    totals += [counted(len(standing), "incident")] if incidents or not events else []
+    totals += [counted(len(events), "event")] if events else []
+    return Content(
+        f"{', '.join(totals)}.",
+        notes,
+        sorted(areas, key=lambda area: (-area["users"], area["name"])),
+        sorted(map(_shown, [*standing, *events]), key=lambda each: -each["users"]),
+    )
+
+
+def map_page(content: Content, *, is_live: bool = False) -> str:
+    key = legend(
+        ("main", "People who live in an area"), ("second ring", "People posting about an incident")
+    )
+    drawing = panel(
+        "Map",
+        "A mark's area shows its people. Drag to move; zoom in for states and towns.",
+        map_frame("A map of the people and incidents that the two tables list."),
+        key,
+        tag("p", id="method"),
+        tag("p", id="crowded", role="status"),
+    )
+    areas = _list("areas", "People", table(["Area", "People", "90% interval"], [], figures=2))
+    headings = ["Place and terms", "Began (UTC)", "Curve", "People"]
     return page(
-        "Where users live",
-        summary,
-        tag(
-            "div",
-            panel(
-                "Map",
-                "Point at a mark for its figures. Grey is settled land.",
-                drawing,
-                key,
-            ),
-            panel("Towns", privacy, table(["Town", "Users"], rows, figures=1)),
-            class_="beside",
-        ),
-        _events_panel(newest_first),
+        "Where people live, and what happens there",
+        content.summary,
+        *([tag("p", id="live")] if is_live else []),
+        _filters(),
+        tag("div", drawing, areas, class_="beside"),
+        _list("incidents", "Incidents", table(headings, [], figures=1)),
+        panel("What is counted, and what is left out", "", tag("ul", id="notes")),
+        script="map.js",
+        data={**base_map(), "content": content, "isLive": is_live},
+        is_live=is_live,
     )
 
 
-def _events_panel(events: Sequence[Mapping[str, Any]]) -> Element:
-    if not events:
-        return panel("Events", "No events to show.")
-    headings = ["Began (UTC)", "Town", "Terms", "Posts", "Users"]
-    rows = (
-        (_began(e), _name_of(e), ", ".join(e["terms"]), f"{e['posts']:,}", f"{e['users']:,}")
-        for e in events
-    )
-    note = "Bursts of posts about one thing in one place, newest first."
-    return panel("Events", note, table(headings, rows, figures=2))
+def _shown(incident: Mapping[str, Any]) -> dict[str, Any]:
+    """An event is shown as an incident with no curve."""
+    same = ("latitude", "longitude", "started_at", "ended_at", "terms", "users")
+    return {field: incident[field] for field in same} | {
+        "name": full_name(incident["place"], incident["state"], incident["country"]),
+        "status": incident.get("status", "event"),
+        "radius_km": incident.get("radius_km", 0),
+        "towns": [town["place"] for town in incident.get("towns", ())],
+        "series": [(step["time"], step["users"]) for step in incident.get("series", ())],
+    }
 
 
-def _town_mark(town: Mapping[str, Any]) -> Mark:
-    detail = f"{_name_of(town)}: {town['users']:,} users"
-    return Mark(town["latitude"], town["longitude"], town["place"], detail, town["users"])
+def _list(name: str, title: str, rows: Element) -> Element:
+    more = tag("button", "Show more", type="button", class_="more")
+    return panel(title, "", rows, more, id=name)
 
 
-def _event_mark(event: Mapping[str, Any]) -> Mark:
-    detail = f"{_name_of(event)}, {_began(event)} UTC: {', '.join(event['terms'])}"
-    name = next(iter(event["terms"]), "")
-    return Mark(event["latitude"], event["longitude"], name, detail, event["users"], "event")
-
-
-def _name_of(town: Mapping[str, Any]) -> str:
-    return full_name(town["place"], town["state"], town["country"])
-
-
-def _start_of(event: Mapping[str, Any]) -> datetime:
-    return datetime.fromisoformat(event["started_at"])
-
-
-def _began(event: Mapping[str, Any]) -> str:
-    return f"{_start_of(event):%Y-%m-%d %H:%M}"
+def _filters() -> Element:
+    levels = [tag("option", "as the zoom suits", value="")]
+    levels += [tag("option", level, value=level) for level in LEVELS]
+    fields = {
+        "Search": tag("input", id="search", type="search", placeholder="A place or a term"),
+        "People by": tag("select", *levels, id="level"),
+        "From (UTC)": tag("input", id="from", type="datetime-local"),
+        "Until (UTC)": tag("input", id="until", type="datetime-local"),
+        "Single events too": tag("input", id="events", type="checkbox"),
+    }
+    labelled = (tag("label", name, field) for name, field in fields.items())
+    return tag("form", *labelled, tag("button", "Zoom to these"), id="filters", role="search")

@@ -1,0 +1,1 @@
+"""People by area, from each user's whole distribution over towns."""
