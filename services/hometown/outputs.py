@@ -14,7 +14,7 @@ from polars.io.plugins import register_io_source
 from hometown.core.answer import ANSWER_FIELDS
 from hometown.errors import InputError, SettingsError
 from hometown.inputs.cells import guard_text, read_id_cells
-from hometown.inputs.files import BATCH_ROWS, FilePath, format_suffix, opened
+from hometown.inputs.files import BATCH_ROWS, FilePath, failures_named, format_suffix
 from hometown.writing import whole_file
 
 ANSWER_SCHEMA = pl.Schema(ANSWER_FIELDS)
@@ -50,15 +50,19 @@ def write_table(parts: Iterable[pl.DataFrame], path: FilePath) -> None:
 def read_answers(path: FilePath) -> pl.DataFrame:
     """The table that `write_answers` was given."""
     path = Path(path)
-    with opened(path) as (stream, kind):
-        data = stream.read()
+    with failures_named(path):
+        data = (
+            gzip.decompress(path.read_bytes())
+            if path.suffix.lower() == ".gz"
+            else path.read_bytes()
+        )
     try:
-        if kind == "parquet":
+        if data.startswith(b"PAR1"):
             frame = pl.read_parquet(data)
         elif format_suffix(path) == ".geojson":
             features = msgspec.json.decode(data)["features"]
             frame = pl.DataFrame([feature["properties"] for feature in features], ANSWER_SCHEMA)
-        elif kind == "json":
+        elif format_suffix(path) in (".jsonl", ".ndjson") or data.startswith(b"{"):
             frame = pl.read_ndjson(data, schema=ANSWER_SCHEMA)
             if data:  # Missing keys would pass for nulls.
                 frame = frame.select(*msgspec.json.decode(data.partition(b"\n")[0]))

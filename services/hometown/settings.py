@@ -21,6 +21,7 @@ class Settings:
     metrics: str = "127.0.0.1:9464"
     shards: int | None = None
     bare_avro: bool = False
+    columns: Mapping[str, str] = field(default_factory=dict)
     lateness_s: float = 60.0
     idle_s: float = 30.0
     min_confidence: float = 0.0

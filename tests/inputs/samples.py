@@ -124,7 +124,7 @@ def framed(schema_id, body):
 
 def registry(*schemas):
     """Looks up the schemas, which are numbered from 1."""
-    return {number: json.dumps(schema) for number, schema in enumerate(schemas, 1)}.get
+    return {number: [json.dumps(schema)] for number, schema in enumerate(schemas, 1)}.get
 
 
 def write(path, content):

@@ -8,7 +8,6 @@ import pytest
 
 from hometown.core.posts import POST_SCHEMA
 from hometown.errors import InputError
-from hometown.inputs.avro import WriterSchema, post_schema
 from hometown.inputs.messages import MessageDecoder, encode_posts
 from hometown.inputs.posts import read_posts
 from tests.inputs import samples
@@ -109,24 +108,6 @@ def test_damaged_values_leave_their_neighbours_untouched(seed):
     assert [together[value] for value in VALUES] == outcomes(VALUES)
     for value in dice.sample(values, 150):
         assert outcomes([value]) == [together[value]], value
-
-
-def test_the_compiled_reader_agrees_with_fastavro():
-    dice = random.Random(0)
-    ours = post_schema()
-    bodies = [value[10:] for value in encode_posts(frame(RICH, row()), "avro")]
-    values = [framed(1, with_damaged_bytes(dice.choice(bodies), dice)) for _ in range(5000)]
-    # An enum with one symbol at the end costs one byte, and calls for the general reader.
-    schema = json.loads(json.dumps({key: ours.parsed[key] for key in ("type", "name", "fields")}))
-    last = {"name": "end", "type": {"type": "enum", "name": "End", "symbols": ["end"]}}
-    general = schema | {"fields": [*schema["fields"], last]}
-    assert WriterSchema.parse(json.dumps(schema)).flat
-    assert not WriterSchema.parse(json.dumps(general)).flat
-
-    quick = MessageDecoder(samples.registry(schema)).decode(values)
-    slow = MessageDecoder(samples.registry(general)).decode([value + b"\0" for value in values])
-    assert 200 < len(quick.posts) < 4000
-    assert quick.posts.equals(slow.posts.filter([at in quick.positions for at in slow.positions]))
 
 
 @pytest.mark.parametrize(

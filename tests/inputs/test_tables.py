@@ -11,8 +11,6 @@ from hometown.errors import InputError
 from hometown.inputs import delimited, files
 from hometown.inputs.report import ReadReport
 from hometown.inputs.tables import (
-    conform_edges,
-    conform_labels,
     read_edges,
     read_labels,
     read_user_ids,
@@ -98,9 +96,9 @@ def test_typed_tables_give_ids_as_strings(tmp_path):
     edges = pl.DataFrame({"source": [int(BIG_ID)], "target": [7.0]})
     edges.write_parquet(tmp_path / "a.parquet")
     assert next(read_edges(tmp_path / "a.parquet")).rows() == [(BIG_ID, "7")]
-    assert conform_edges(edges).to_dicts() == [{"follower": BIG_ID, "followee": "7"}]
+    assert next(read_edges(edges)).to_dicts() == [{"follower": BIG_ID, "followee": "7"}]
     labels = pl.DataFrame({"user": [7, 8], "lat": [1, 0], "lon": [2, 0]})
-    assert conform_labels(labels).to_dicts() == [{"user_id": "7", "latitude": 1, "longitude": 2}]
+    assert read_labels(labels).to_dicts() == [{"user_id": "7", "latitude": 1, "longitude": 2}]
 
 
 def test_user_ids_come_once_each_in_order(tmp_path):

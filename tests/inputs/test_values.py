@@ -9,8 +9,12 @@ import pytest
 from hometown.core import limits
 from hometown.core.posts import POST_SCHEMA
 from hometown.errors import InputError
-from hometown.inputs.posts import conform_posts
+from hometown.inputs.posts import read_posts
 from tests.inputs.samples import BIG_ID, WHEN_MS, decode, frame, post, row, rows_of, write
+
+
+def conform_posts(table, **options):
+    return pl.concat([POST_SCHEMA.to_frame(), *read_posts(table, **options)])
 
 
 def reasons(*records):
@@ -35,7 +39,7 @@ def test_ids_keep_every_digit_in_a_column_with_blanks(tmp_path):
 
 @pytest.mark.parametrize("mangled", ["9.06e+17", "9,06E+17", "9E+17", 9.06e17, f"{BIG_ID}.0"])
 def test_an_id_that_lost_digits_is_refused(mangled):
-    assert reasons(post(user_id=mangled), post(id=mangled)) == ["mangled_id"] * 2
+    assert reasons(post(user_id=mangled)) == ["mangled_id"]
 
 
 def test_ids_are_bounded_in_bytes():
@@ -111,9 +115,21 @@ def test_coordinates_are_valid_or_both_absent(written, meant):
     assert posts.select("latitude", "longitude").rows() == [meant]
 
 
-def test_impossible_coordinates_are_refused():
-    records = [post(latitude=a, longitude=b) for a, b in [(-97, 30), (30, 181), ("north", 1)]]
-    assert reasons(*records) == ["bad_coordinates"] * 3
+@pytest.mark.parametrize(
+    ("bad", "field"),
+    [
+        ({"latitude": -97, "longitude": 30}, "latitude"),
+        ({"latitude": 30, "longitude": 181}, "longitude"),
+        ({"latitude": "north", "longitude": 1}, "latitude"),
+        ({"id": "9.06E+17"}, "id"),
+        ({"is_repost": "perhaps"}, "is_repost"),
+        ({"account": {"fields": [1]}}, "profile_location"),
+    ],
+)
+def test_a_bad_optional_value_costs_only_itself(bad, field):
+    decoded = decode(post(**bad))
+    assert decoded.posts.to_dicts() == [row()]
+    assert [fault[:2] for fault in decoded.ignored] == [(0, field)]
 
 
 def test_a_data_frame_may_have_other_names_and_types():
@@ -143,7 +159,7 @@ def test_a_conforming_data_frame_is_unchanged():
     [
         ({"user_id": ["a", None]}, "row 1: user_id is empty"),
         ({"user_id": [1.0, 9.06e17]}, "row 1: user_id .* lost digits"),
-        ({"text": [{"a": 1}] * 2}, "column 'text' holds Struct"),
+        ({"text": [{"a": 1}] * 2}, "row 0: there is no text"),
     ],
 )
 def test_a_bad_data_frame_is_refused_with_the_cause(change, complaint):

@@ -1,47 +1,67 @@
 """Writer schemas from a Confluent-compatible schema registry."""
 
-import json
-from base64 import b64encode
-from http import HTTPStatus
-from http.client import HTTPException
-from urllib.error import HTTPError
-from urllib.parse import unquote, urlsplit
-from urllib.request import Request, urlopen
 from uuid import UUID
 
 from hometown.errors import SettingsError, UnreachableError
 from hometown.inputs.messages import MessageDecoder
+from hometown.inputs.report import Usage
 from hometown.settings import Settings, public_url
 
 _TIMEOUT_S = 10
+_NO_SUCH_SUBJECT_VERSION_OR_SCHEMA = (40401, 40402, 40403)
+_STATUSES_THAT_MAY_PASS = (401, 403, 408, 429, *range(500, 600))
 
 
-def decoder_for(settings: Settings) -> MessageDecoder:
+def decoder_for(settings: Settings, usage: Usage | None = None) -> MessageDecoder:
     fetch = Registry(settings.registry).fetch if settings.registry else None
-    return MessageDecoder(fetch, bare_avro=settings.bare_avro)
+    return MessageDecoder(
+        fetch, bare_avro=settings.bare_avro, columns=settings.columns, usage=usage
+    )
 
 
 class Registry:
     def __init__(self, url: str) -> None:
-        parts = urlsplit(url)
-        if parts.scheme not in ("http", "https"):
-            raise SettingsError("The registry's URL should look like https://user:password@host.")
-        self._url = public_url(url).rstrip("/")
-        self._credentials = parts.username and unquote(f"{parts.username}:{parts.password or ''}")
+        # Imported here since it is slow to, and most topics need no registry.
+        from confluent_kafka.schema_registry import SchemaRegistryClient
 
-    def fetch(self, schema_id: int | UUID) -> str | None:
-        """The schema's text, or None if the registry has no such schema."""
-        kind = "guids" if isinstance(schema_id, UUID) else "ids"
-        request = Request(f"{self._url}/schemas/{kind}/{schema_id}")
-        if self._credentials:
-            token = b64encode(self._credentials.encode()).decode()
-            request.add_unredirected_header("Authorization", f"Basic {token}")
+        if not url.startswith(("http://", "https://")):
+            raise SettingsError("The registry's URL should look like https://user:password@host.")
+        self._url = public_url(url)
+        self._client = SchemaRegistryClient({"url": url, "timeout": _TIMEOUT_S, "max.retries": 0})
+
+    def fetch(self, schema_id: int | UUID) -> list[str] | None:
+        """The schemas that this one refers to, then itself. None if the registry lacks one."""
+        from confluent_kafka.schema_registry import Schema, SchemaRegistryError
+
+        texts: dict[tuple[str | None, int | None], str] = {}
+
+        def add_references(schema: Schema) -> None:
+            for each in schema.references or ():
+                if (key := (each.subject, each.version)) not in texts:
+                    named = self._client.get_version(
+                        str(each.subject), each.version or "latest", deleted=True
+                    )
+                    add_references(named.schema)
+                    texts[key] = str(named.schema.schema_str)
+
         try:
-            with urlopen(request, timeout=_TIMEOUT_S) as response:
-                return str(json.load(response)["schema"])
-        except (OSError, HTTPException, ValueError, KeyError) as error:
-            if isinstance(error, HTTPError) and error.code == HTTPStatus.NOT_FOUND:
-                return None
+            if isinstance(schema_id, UUID):
+                schema = self._client.get_schema_by_guid(str(schema_id))
+            else:
+                schema = self._client.get_schema(schema_id)
+            if schema.schema_str is None:
+                raise ValueError("its reply holds no schema")
+            add_references(schema)
+        except Exception as error:  # The client passes on the errors of its HTTP library.
+            if isinstance(error, SchemaRegistryError):
+                if error.error_code in _NO_SUCH_SUBJECT_VERSION_OR_SCHEMA:
+                    return None
+                is_wrong = error.http_status_code not in _STATUSES_THAT_MAY_PASS
+            else:
+                is_wrong = isinstance(error, ValueError | TypeError | AttributeError)
+            if is_wrong:
+                raise SettingsError(f"{self._url} is not a schema registry ({error}).") from None
             raise UnreachableError(
                 f"The schema registry at {self._url} gives no schema ({error})."
             ) from None
+        return [*texts.values(), schema.schema_str]

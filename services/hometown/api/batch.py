@@ -110,7 +110,7 @@ def evaluate(
         return holdout.evaluate(
             homes.drop("source"),
             rows,
-            None if edges is None else partial(reader.edges, edges),
+            partial(reader.edges, edges),
             parameters,
             folds=folds,
             truth=None if truth is None else reader.labels(truth),
@@ -143,7 +143,7 @@ def read_and_fit(
     say(describe_labels(homes, rows))
 
     def fit_to(some: pl.DataFrame, chosen: Parameters) -> Model:
-        ties = None if edges is None else reader.edges(edges)
+        ties = reader.edges(edges)
         return fit_model(some, rows, ties, chosen, forgotten=forgotten, on_step=on_step)
 
     model = fit_to(homes, parameters)
@@ -210,6 +210,5 @@ def reading(columns: Columns) -> Iterator[Reader]:
     """A reader that warns at the end of the rows that it could not read."""
     reader = Reader(columns)
     yield reader
-    for reason, first in reader.report.examples.items():
-        said = f"Skipped {reader.report.skipped[reason]:,}: {reason.replace('_', ' ')}."
-        warnings.warn(f"{said} The first: {first}", InputWarning, stacklevel=4)
+    for loss in reader.report.losses(faults_only=True):
+        warnings.warn(loss, InputWarning, stacklevel=4)

@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -17,15 +16,14 @@ from hometown.core.rows import Rows, past_limits, tokenise
 from hometown.errors import InputError
 from hometown.geo.gazetteer import Gazetteer, world
 from hometown.inputs.homes import HomeFinder
-from hometown.inputs.posts import ReadReport, conform_posts, read_posts
-from hometown.inputs.tables import conform_edges, conform_labels, read_edges, read_labels
+from hometown.inputs.posts import ReadReport, read_posts
+from hometown.inputs.tables import read_edges, read_labels
 from hometown.model.parameters import Parameters
 from hometown.text.hashing import user_keys
 from hometown.threads import overlapped
 
 Table = pl.DataFrame | str | os.PathLike[str]
 """A data frame, or the path of a file."""
-_BATCH_POSTS = 200_000
 
 
 @dataclass
@@ -36,6 +34,8 @@ class Reader:
     listed_restrictions: list[str] = field(default_factory=read_local_list)
     report: ReadReport = field(default_factory=ReadReport)
     on_posts: Callable[[int], None] = lambda _: None
+    encoding: str | None = None
+    time_format: str | None = None
 
     def restrictions(self) -> Restrictions:
         """The listed ones, and those of the notices that have been read so far."""
@@ -48,21 +48,23 @@ class Reader:
         return self.restrictions().withheld
 
     def posts(self, table: Table | None) -> Iterator[pl.DataFrame]:
-        if isinstance(table, str | os.PathLike):
-            yield from read_posts(Path(table), columns=self.columns, report=self.report)
-        elif table is not None:
-            yield from conform_posts(pl.DataFrame(table)).iter_slices(_BATCH_POSTS)
+        if table is not None:
+            yield from read_posts(
+                table,
+                columns=self.columns,
+                encoding=self.encoding,
+                time_format=self.time_format,
+                report=self.report,
+            )
 
-    def edges(self, table: Table) -> Iterator[pl.DataFrame]:
-        if isinstance(table, str | os.PathLike):
-            yield from read_edges(Path(table), report=self.report)
-        else:
-            yield conform_edges(pl.DataFrame(table))
+    def edges(self, table: Table | None) -> Iterator[pl.DataFrame]:
+        """Those of the table, and the follows among the posts that have been read."""
+        if table is not None:
+            yield from read_edges(table, encoding=self.encoding, report=self.report)
+        yield from self.report.follows
 
     def labels(self, table: Table) -> pl.DataFrame:
-        if isinstance(table, str | os.PathLike):
-            return read_labels(Path(table), report=self.report)
-        return conform_labels(pl.DataFrame(table))
+        return read_labels(table, encoding=self.encoding, report=self.report)
 
     def rows(self, posts: pl.DataFrame, gazetteer: Gazetteer, parameters: Parameters) -> Rows:
         rows = tokenise(posts, gazetteer, nouns_only=parameters.nouns_only)

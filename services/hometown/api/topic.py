@@ -14,10 +14,9 @@ from hometown.settings import Settings
 
 
 def topic_posts(settings: Settings, report: ReadReport) -> Iterator[pl.DataFrame]:
-    decoder = decoder_for(settings)
+    decoder = decoder_for(settings, report.usage)
     for messages in read_backlog(settings, settings.topic):
         decoded = decoder.decode(list(map(Message.value, messages)), partial(headers_at, messages))
-        report.skipped.update(decoded.skipped)
-        report.skipped.update(reason for _, reason, _ in decoded.dead)
-        report.notices += decoded.notices
+        report.add(f"{settings.topic}, a batch's message", decoded)
         yield decoded.posts
+    report.usage.refuse_unmatched(settings.columns)

@@ -14,9 +14,11 @@ def say(text: str) -> None:
 
 
 def say_skipped(report: "ReadReport") -> None:
-    for reason, count in sorted((+report.skipped).items()):
-        first = f" The first: {report.examples[reason]}" if reason in report.examples else ""
-        say(f"Skipped {count:,}: {reason.replace('_', ' ')}.{first}")
+    """Which columns were used, and what was left out."""
+    if report.usage.used:
+        say(report.usage.describe())
+    for loss in report.losses():
+        say(loss)
 
 
 def describe_town(town: Mapping[str, Any]) -> str:

@@ -16,6 +16,8 @@ def evaluate(
     labels: options.Labels = None,
     edges: options.Edges = None,
     column: options.Column = None,
+    encoding: options.Encoding = None,
+    time_format: options.TimeFormat = None,
     folds: Annotated[int, typer.Option(help="Cross-validate over this many folds.", min=2)] = 10,
     test_share: Annotated[
         float | None, typer.Option(help="Hold this share out once, instead.", min=0.001, max=0.9)
@@ -54,13 +56,13 @@ def evaluate(
     parameters = choose_parameters(preset, keywords, vocabulary, changes)
     chosen_methods = checked_methods(methods)
     with progress("Reading posts") as steps:
-        reader = make_reader(steps, column, forgotten, redis)
+        reader = make_reader(steps, column, forgotten, redis, encoding, time_format)
         homes, rows = reader.training_set(labels, reader.posts(posts), parameters)
         say(describe_labels(homes, rows))
         result = holdout.evaluate(
             homes.drop("source"),
             rows,
-            (lambda: reader.edges(edges)) if edges else None,
+            lambda: reader.edges(edges),
             parameters,
             folds=folds,
             truth=reader.labels(truth) if truth else None,

@@ -20,6 +20,8 @@ def fit(
     labels: options.Labels = None,
     edges: options.Edges = None,
     column: options.Column = None,
+    encoding: options.Encoding = None,
+    time_format: options.TimeFormat = None,
     from_topic: Annotated[bool, typer.Option("--from-topic", help="Also read the topic.")] = False,
     since: Annotated[
         datetime | None, typer.Option(formats=_DAY_OR_TIME, help="Leave out earlier posts (UTC).")
@@ -65,7 +67,7 @@ def fit(
     base = old.parameters if old else DEFAULT
     parameters = choose_parameters(preset, keywords, vocabulary, changes, base)
     with progress("Reading posts") as steps:
-        reader = make_reader(steps, column, forgotten, redis)
+        reader = make_reader(steps, column, forgotten, redis, encoding, time_format)
         batches = reader.posts(posts)
         if from_topic:
             from hometown.api.topic import topic_posts

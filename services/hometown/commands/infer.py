@@ -15,6 +15,8 @@ def infer(
     posts: options.Posts = None,
     users: Annotated[Path | None, options.input_file("A table with a user_id column.")] = None,
     column: options.Column = None,
+    encoding: options.Encoding = None,
+    time_format: options.TimeFormat = None,
     methods: options.Methods = options.ALL_METHODS,
     min_confidence: options.MinConfidence = 0.0,
     events: Annotated[Path | None, options.output("Also write events, as JSON Lines.")] = None,
@@ -44,8 +46,8 @@ def infer(
     for path in filter(None, (out, located)):
         check_table_path(path)
     with progress("Reading posts and inferring") as steps, TemporaryFile() as scratch:
-        reader = make_reader(steps, column, forgotten, redis)
-        wanted = read_user_ids(users, report=reader.report) if users else None
+        reader = make_reader(steps, column, forgotten, redis, encoding, time_format)
+        wanted = read_user_ids(users, encoding=encoding, report=reader.report) if users else None
         held = HeldPosts(scratch)
         found = read_and_infer(
             reader,

@@ -14,6 +14,7 @@ from hometown.commands import (
     infer,
     locate,
     map,
+    preview,
     publish,
     run,
 )
@@ -34,6 +35,7 @@ app = typer.Typer(
 )
 for command in (
     demo.demo,
+    preview.preview,
     fit.fit,
     infer.infer,
     evaluate.evaluate,

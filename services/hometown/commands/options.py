@@ -44,6 +44,7 @@ def _load_config(context: typer.Context, path: Path | None) -> Path | None:
                 f"The settings are {', '.join(sorted(_FILE_KEYS))}."
             )
         context.meta["kafka_properties"] = _flatten(values.pop("kafka_properties", {}))
+        context.meta["columns"] = _flatten(values.pop("columns", {}))
         context.default_map = {k: v if isinstance(v, bool) else str(v) for k, v in values.items()}
     return path
 
@@ -74,6 +75,11 @@ def settings_of(context: typer.Context) -> Settings:
     given["kafka_properties"] = (
         context.meta.get("kafka_properties", {}) | from_variables | from_flags
     )
+    # Beside a file of posts, the flag speaks of the file and not of the topic.
+    from_flags = (
+        {} if context.params.get("posts") else pairs(context.params.get("column"), "--column")
+    )
+    given["columns"] = context.meta.get("columns", {}) | from_flags
     return Settings(**{name: value for name, value in given.items() if value is not None})
 
 
@@ -109,13 +115,19 @@ MinConfidence = Annotated[
 Methods = Annotated[str, typer.Option(help="The methods to use.", metavar="LIST")]
 ALL_METHODS = "olim,elim,lmm"
 
-Posts = Annotated[Path | None, input_file("Posts: JSON Lines, CSV, Avro, Parquet, or a folder.")]
+Posts = Annotated[
+    Path | None, input_file("Posts: JSON Lines, CSV, Avro, Parquet, .xlsx or a folder.")
+]
 Labels = Annotated[Path | None, input_file("Known homes: user_id,latitude,longitude.")]
 Edges = Annotated[Path | None, input_file("Who follows whom: follower,followee.")]
 AnswersOut = Annotated[Path, output(".csv, .jsonl, .parquet or .geojson.")]
 Column = Annotated[
     list[str] | None,
-    typer.Option(help="Name a column of the posts, as in text=body.", metavar="FIELD=COLUMN"),
+    typer.Option(help="Name a field's column, as in user_id=sender.id.", metavar="FIELD=COLUMN"),
+]
+Encoding = Annotated[str | None, typer.Option(help="Of text files, if not UTF-8.", metavar="NAME")]
+TimeFormat = Annotated[
+    str | None, typer.Option(help="Of the posts' times, as in '%d/%m/%Y %H:%M'.", metavar="FORMAT")
 ]
 
 

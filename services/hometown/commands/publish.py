@@ -1,6 +1,5 @@
 """`hometown publish`: send a file of posts to the topic."""
 
-from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -14,9 +13,13 @@ from hometown.settings import Settings
 
 def publish(
     context: typer.Context,
-    file: Annotated[Path | None, typer.Argument(help="A file or folder of posts.")] = None,
+    file: Annotated[Path | None, typer.Argument(help="A file or folder of posts, or -.")] = None,
     column: options.Column = None,
-    encoding: Annotated[Literal["json", "avro"], typer.Option(help="Of the messages.")] = "json",
+    encoding: Annotated[
+        list[str] | None,
+        typer.Option(help="Of the messages: json or avro. Or of the file: cp1252.", metavar="NAME"),
+    ] = None,
+    time_format: options.TimeFormat = None,
     dead_letters: Annotated[
         bool, typer.Option("--dead-letters", help="Publish the dead letters again, instead.")
     ] = False,
@@ -26,14 +29,16 @@ def publish(
     kafka_property: options.KafkaProperty = None,
     config: options.Config = None,
 ) -> None:
-    """Send a file of posts to the topic, in time order.
+    """Send a file of posts to the topic, in time order, or those of a pipe as they come.
 
     \b
     hometown publish archive.jsonl.gz
+    websocat -U "$JETSTREAM" | hometown publish -
     hometown publish --dead-letters
     """
     from hometown.adapters.dead_letters import revive
-    from hometown.api.sources import Reader
+    from hometown.inputs.files import STANDARD_INPUT
+    from hometown.inputs.posts import ReadReport, read_posts
     from hometown.service import publishing
 
     if (file is not None) == dead_letters:
@@ -43,12 +48,23 @@ def publish(
     if dead_letters:
         print(f"Published {revive(outlet, settings):,} dead letters to {topic} again.")
         return
-    reader = Reader(options.pairs(column, "--column") or None)
-    with progress("Publishing") as steps:
-        batches = publishing.sorted_by_time(reader.posts(file))
-        first = list(islice(batches, 1))
-        # The whole file has been read by now. Its notices go first, so that they cover its posts.
-        publishing.publish_notices(outlet, topic, reader.report.notices)
-        count = publishing.publish(outlet, topic, chain(first, batches), encoding, steps.advance)
-    say_skipped(reader.report)
+    form: Literal["json", "avro"] = "avro" if "avro" in (encoding or ()) else "json"
+    of_text = next((name for name in encoding or () if name not in ("json", "avro")), None)
+    report, count = ReadReport(), 0
+    batches = read_posts(
+        file,
+        columns=options.pairs(column, "--column"),
+        encoding=of_text,
+        time_format=time_format,
+        report=report,
+    )
+    try:
+        with progress("Publishing") as steps:
+            for posts in batches if file == STANDARD_INPUT else publishing.sorted_by_time(batches):
+                # Notices go first, to cover the posts. A file's have all been read by now.
+                publishing.publish_notices(outlet, topic, report.take_notices())
+                count += publishing.publish(outlet, topic, [posts], form, steps.advance)
+            publishing.publish_notices(outlet, topic, report.take_notices())
+    finally:
+        say_skipped(report)
     print(f"Published {count:,} posts to {topic}.")

@@ -10,7 +10,12 @@ from hometown.commands.options import pairs
 
 
 def make_reader(
-    steps: Steps, column: list[str] | None, forgotten: Path | None, redis: str | None
+    steps: Steps,
+    column: list[str] | None,
+    forgotten: Path | None,
+    redis: str | None,
+    encoding: str | None = None,
+    time_format: str | None = None,
 ) -> Reader:
     entries = read_local_list() + (read_list(forgotten) if forgotten else [])
     if redis:
@@ -19,4 +24,10 @@ def make_reader(
 
         with closing(Redis(redis)) as connection:
             entries += RestrictionList(connection).refresh().entries
-    return Reader(pairs(column, "--column") or None, entries, on_posts=steps.advance)
+    return Reader(
+        pairs(column, "--column") or None,
+        entries,
+        on_posts=steps.advance,
+        encoding=encoding,
+        time_format=time_format,
+    )

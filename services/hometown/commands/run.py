@@ -27,6 +27,7 @@ def run(
     kafka_property: options.KafkaProperty = None,
     registry: options.Registry = None,
     bare_avro: options.BareAvro = False,
+    column: options.Column = None,
     min_confidence: options.MinConfidence = 0.0,
     group: options.Group = Settings.group,
     shards: Annotated[

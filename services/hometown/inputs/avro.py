@@ -11,10 +11,10 @@ import fastavro
 from fastavro.schema import fingerprint, to_parsing_canonical_form
 
 from hometown.inputs.faults import UnreadableError
-from hometown.inputs.flat_avro import FlatSchema
 
 SINGLE_OBJECT_MARKER = b"\xc3\x01"
 FIRST_RELEASE_FIELDS = 9
+_TIME_UNITS = {"timestamp-millis": "ms", "timestamp-micros": "us"}
 _LARGEST_WITH_DECIMALS = 16 * 1024
 """The time to read a decimal grows with the square of its length."""
 
@@ -22,15 +22,24 @@ _LARGEST_WITH_DECIMALS = 16 * 1024
 @dataclass(frozen=True, eq=False)
 class WriterSchema:
     parsed: Any
-    flat: FlatSchema | None
     has_decimals: bool
+    time_unit: Any
+    """Of a field `timestamp`, which is read as a number, since a `datetime` is slow to make."""
 
     @classmethod
-    def parse(cls, text: str) -> Self:
+    def parse(cls, *texts: str) -> Self:
+        """The last schema, after any that it refers to."""
         try:
-            parsed = fastavro.parse_schema(json.loads(text))
-            _check_bounded(parsed, {})
-            return cls(parsed, FlatSchema.of(parsed), '"decimal"' in text)
+            named: dict[str, Any] = {}
+            sized: dict[str, bool] = {}
+            for text in texts:
+                _check_bounded(parsed := fastavro.parse_schema(json.loads(text), named), sized)
+            fields = parsed.get("fields", ()) if isinstance(parsed, dict) else ()
+            kind = next((field["type"] for field in fields if field["name"] == "timestamp"), None)
+            unit = _TIME_UNITS.get(kind.get("logicalType", "")) if isinstance(kind, dict) else None
+            if unit and kind:
+                del kind["logicalType"]
+            return cls(parsed, '"decimal"' in "".join(texts), unit)
         except Exception as error:  # fastavro has no one error for a bad schema.
             raise UnreadableError("bad_schema", f"the schema cannot be used: {error}") from error
 

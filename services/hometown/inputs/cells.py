@@ -1,16 +1,19 @@
-"""What spreadsheets do to the ids and times in CSV cells, and how to prevent or undo it."""
+"""What spreadsheets and scripts do to the values in CSV cells, and how to prevent or undo it."""
 
-from pathlib import Path
+import ast
+import re
+from contextlib import suppress
+from typing import Any
 
+import msgspec
 import polars as pl
-
-from hometown.errors import InputError
 
 # What a spreadsheet would run, or turn into a number or a date, and what reading would trim.
 # Plain integers are left alone, for the sake of programs that join on them.
 _NEEDS_GUARD = r"""^[=+\-@'\s＝＋－＠]|\s$|^0[0-9]|^[0-9]+[.,:/eE+\-][0-9.,:/eE+\-]*$"""
 _GUARD = "'"
-_SLASHED_DATE = r"^\s*([0-9]{1,2})/([0-9]{1,2})/([0-9]{4}),?"
+_PRINTED = re.compile(r"[\[{]|[A-Z]\w+\(\w+=")
+_PRINTED_BYTES = r"""^b(?:'.*'|".*")$"""
 _UNUSUAL = r"^['=\s]|\s$|[.,]0+$"
 
 
@@ -33,18 +36,36 @@ def read_id_cells(cells: pl.Series) -> pl.Series:
     return pl.select(ids).to_series()
 
 
-def read_time_cells(cells: pl.Series, path: Path) -> pl.Series:
-    """Put the year first in dates such as 3/31/2024, if the column shows which part is the day."""
-    if cells.count() and cells.str.contains(r"^[3-5][0-9]{4}(?:[.,][0-9]+)?$").all():
-        raise InputError(
-            f"{path}: times such as {cells.drop_nulls()[0]} are a spreadsheet's day numbers. "
-            "Give the column the format yyyy-mm-dd hh:mm:ss and save it again."
-        )
-    if not cells.str.contains(_SLASHED_DATE).any():
-        return cells
-    day_first, day_second = (
-        (cells.str.extract(_SLASHED_DATE, group).cast(pl.Int8) > 12).any() for group in (1, 2)
-    )
-    if day_first == day_second:
-        return cells
-    return cells.str.replace(_SLASHED_DATE, "$3-$2-$1" if day_first else "$3-$1-$2")
+def read_text_cells(cells: pl.Series, *, has_escaped_breaks: bool) -> pl.Series:
+    """Undo Python's `b'caf\\xc3\\xa9'`, and the `\\n` that twarc-csv writes for a line break."""
+    if len(printed := cells.str.contains(_PRINTED_BYTES).arg_true()):
+        texts = (_evaluate(text) for text in cells[printed])
+        texts = (t.decode(errors="replace") if isinstance(t, bytes) else str(t) for t in texts)
+        cells = cells.clone().scatter(printed, list(texts))
+    return cells.str.replace_all("\\n", "\n", literal=True) if has_escaped_breaks else cells
+
+
+def structure(value: Any) -> Any:
+    """The object or list that a cell holds as JSON or as Python prints it, else the value."""
+    if type(value) is not str or not _PRINTED.match(value):
+        return value
+    with suppress(ValueError, RecursionError):
+        return msgspec.json.decode(value)
+    return _evaluate(value)
+
+
+def _evaluate(source: str) -> Any:
+    def value_of(node: ast.expr | None) -> Any:
+        if isinstance(node, ast.Dict):
+            pairs = zip(node.keys, node.values, strict=True)
+            return {str(value_of(key)): value_of(value) for key, value in pairs}
+        if isinstance(node, ast.List | ast.Tuple):
+            return list(map(value_of, node.elts))
+        if isinstance(node, ast.Call):  # A data class or a Spark row. Nothing is ever run.
+            return {str(keyword.arg): value_of(keyword.value) for keyword in node.keywords}
+        value = ast.literal_eval(node) if isinstance(node, ast.Constant | ast.UnaryOp) else None
+        return value.encode(errors="ignore").decode() if isinstance(value, str) else value
+
+    with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+        return value_of(ast.parse(source, mode="eval").body) if len(source) < 1 << 18 else source
+    return source

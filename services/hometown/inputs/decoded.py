@@ -1,7 +1,7 @@
 """The one interpretation of posts, shared by files, messages and data frames."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,24 +9,24 @@ import polars as pl
 
 from hometown.arrays import Array
 from hometown.core import limits
-from hometown.core.notices import AccountNotice
+from hometown.core.notices import AccountNotice, Restriction
 from hometown.core.posts import POST_SCHEMA
-from hometown.inputs.columns import POSTS
+from hometown.inputs import values
 from hometown.inputs.faults import Fault, RowFaults
 from hometown.inputs.times import parse_times
-from hometown.inputs.values import (
-    as_text,
-    null_if_empty,
-    only,
-    parse_coordinates,
-    parse_flags,
-    parse_ids,
-    parse_mentions,
-)
+from hometown.inputs.values import as_text, parse_flags, parse_ids
 
 # Making these anew would be a third of the cost of a small batch.
 _NO_POSTS = POST_SCHEMA.to_frame()
 _ONE_NULL = _NO_POSTS.clear(1)
+_UNDATED = 1 << 62
+_OPTIONAL: dict[str, Callable[[pl.Series, RowFaults], pl.Series]] = {
+    **dict.fromkeys(("profile_location", "profile_bio", "username"), values.parse_text),
+    **dict.fromkeys(("is_repost", "is_bot"), parse_flags),
+    "id": parse_ids,
+    "lang": values.parse_language,
+    "mentions": lambda lists, _: lists,
+}
 
 
 @dataclass(slots=True)
@@ -39,7 +39,10 @@ class Decoded:
     skipped: Counter[str] = field(default_factory=Counter)
     dead: list[Fault] = field(default_factory=list)
     notices: list[AccountNotice] = field(default_factory=list)
-    """What platforms have said of accounts, in order of reading."""
+    """What platforms have said of accounts, in order of reading. Of repeats, only the newest."""
+    ignored: list[Fault] = field(default_factory=list)
+    """Optional values that could not be read, with their field as the reason."""
+    follows: list[pl.DataFrame] = field(default_factory=list)
 
     @staticmethod
     def merge(parts: Sequence["Decoded"]) -> "Decoded":
@@ -55,34 +58,61 @@ class Decoded:
             sum((part.skipped for part in parts), Counter()),
             sorted(fault for part in parts for fault in part.dead),
             [notice for part in parts for notice in part.notices],
+            [fault for part in parts for fault in part.ignored],
+            [follows for part in parts for follows in part.follows],
         )
 
 
-def check_posts(fields: pl.DataFrame, positions: Array) -> Decoded:
-    """Turn columns named as in `POSTS`, of any type, into posts and faults."""
-    absent = {
-        name: _ONE_NULL[name].new_from_index(0, len(fields))
-        for name in POSTS.optional
-        if name not in fields or fields[name].null_count() == len(fields)
-    }
-    columns = fields.to_dict() | absent
-    faults = RowFaults(positions)
-    text = as_text(columns["text"]).fill_null("")
+def check_posts(
+    fields: dict[str, pl.Series], faults: RowFaults, time_format: str | None
+) -> Decoded:
+    """Turn columns named as in `POSTS`, of any type, into posts, notices and faults."""
+    text = as_text(fields["text"]).fill_null("")
     too_large = text.str.len_bytes() > limits.MESSAGE_BYTES
     faults.add(too_large, text, "too_large", f"is over {limits.MESSAGE_BYTES} bytes")
-    posts = [
-        parse_ids(columns["user_id"], faults),
-        parse_times(columns["timestamp"], faults),
-        text,
-        parse_ids(columns["id"], faults, required=False),
-        *parse_coordinates(columns["latitude"], columns["longitude"], faults),
-        null_if_empty(as_text(columns["profile_location"])),
-        parse_flags(columns["is_repost"], faults),
-        parse_mentions(columns["mentions"]),
-        null_if_empty(as_text(columns["profile_bio"])),
-        as_text(columns["lang"]).str.to_lowercase().str.extract(r"^([a-z]{2,3})(?:[-_]|$)"),
-        null_if_empty(as_text(columns["username"])),
-        only(parse_flags(columns["is_bot"], faults), columns["is_bot"].is_not_null()),
-    ]
-    table = pl.DataFrame(dict(zip(POST_SCHEMA, posts, strict=True)))
-    return Decoded(faults.keep_sound(table), positions[faults.sound], dead=faults.found)
+    posts = {
+        "user_id": parse_ids(_either(fields, "user_id", "account"), faults, required=True),
+        "time_ms": parse_times(_either(fields, "timestamp", "account_time"), faults, time_format),
+        "text": text,
+    }
+    shown = {name: parse_flags(fields[name], faults) for name in Restriction if name in fields}
+    for is_on in shown.values():
+        faults.skip(is_on, "restricted_account")
+    posts |= {n: parse(fields[n], faults) for n, parse in _OPTIONAL.items() if n in fields}
+    if "latitude" in fields and "longitude" in fields:
+        degrees = values.parse_coordinates(fields["latitude"], fields["longitude"], faults, None)
+        posts["latitude"], posts["longitude"] = degrees
+    posts |= {n: _ONE_NULL[n].new_from_index(0, len(text)) for n in POST_SCHEMA if n not in posts}
+    posts["is_repost"] = posts["is_repost"].fill_null(False)
+    table = pl.DataFrame({name: posts[name] for name in POST_SCHEMA})
+    follows = []
+    if faults.skipped["follow"] and "followee" in fields:
+        pairs = table.select(follower="user_id", followee=parse_ids(fields["followee"], faults))
+        follows.append(pairs.filter(fields["kind"] == "follow").drop_nulls())
+    return Decoded(
+        faults.keep_sound(table),
+        faults.positions[faults.sound],
+        faults.skipped,
+        faults.found,
+        _notices(table, shown) if shown else [],
+        faults.ignored,
+        follows,
+    )
+
+
+def _either(fields: dict[str, pl.Series], name: str, in_notices: str) -> pl.Series:
+    if in_notices not in fields:
+        return fields[name]
+    return as_text(fields[in_notices]).fill_null(as_text(fields[name])).alias(name)
+
+
+def _notices(posts: pl.DataFrame, shown: dict[Restriction, pl.Series]) -> list[AccountNotice]:
+    newest: dict[tuple[str, Restriction, bool], tuple[int, int, int | None]] = {}
+    users, times = posts["user_id"].to_list(), posts["time_ms"].to_list()
+    for kind, flags in shown.items():
+        for row, (user, is_on, at) in enumerate(zip(users, flags.to_list(), times, strict=True)):
+            if is_on is not None and user:
+                said = _UNDATED if at is None else at, row, at
+                newest[user, kind, is_on] = max(said, newest.get((user, kind, is_on), said))
+    in_order = sorted(newest.items(), key=lambda notice: notice[1][1])
+    return [AccountNotice(*what, when[2]) for what, when in in_order]

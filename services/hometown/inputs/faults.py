@@ -1,6 +1,6 @@
 """What is wrong with a message or a row."""
 
-from typing import Any
+from collections import Counter
 
 import numpy as np
 import polars as pl
@@ -9,6 +9,9 @@ from hometown.arrays import Array
 
 Fault = tuple[int, str, str]
 """A position, a fixed reason fit for a metric label, and a detail for people."""
+
+MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
+"""What comes of treating a value as the kind that its platform documents, when it is not."""
 
 
 class UnreadableError(Exception):
@@ -24,27 +27,32 @@ class UnreadableError(Exception):
 
 
 class RowFaults:
-    """The first fault of each row of a table."""
+    """The first fault of each row of a table, and the rows and values that are passed over."""
 
     def __init__(self, positions: Array) -> None:
         self.sound = np.ones(len(positions), np.bool_)
         self.found: list[Fault] = []
-        self._positions = positions
+        self.ignored: list[Fault] = []
+        self.skipped: Counter[str] = Counter()
+        self.positions = positions
 
-    def add(self, failing: pl.Series, values: pl.Series, reason: str, complaint: str) -> None:
-        """Fault the marked rows. The detail is the column, the value and the complaint."""
+    def add(self, failing: pl.Series, values: pl.Series, reason: str | None, why: str) -> None:
+        """Fault the marked rows. With no reason, the rows stay and only their values are lost."""
         if not failing.any():
             return
         rows = np.flatnonzero(failing.fill_null(False).to_numpy() & self.sound)
-        self.sound[rows] = False
-        self.found += [
-            (position, reason, f"{values.name} {_shown(value)}{complaint}")
-            for position, value in zip(self._positions[rows].tolist(), values[rows], strict=True)
-        ]
+        self.sound[rows] = reason is None
+        shown = ("" if value in (None, "") else f"{str(value)[:40]!r} " for value in values[rows])
+        (self.found if reason else self.ignored).extend(
+            (position, reason or values.name, f"{values.name} {value}{why}")
+            for position, value in zip(self.positions[rows].tolist(), shown, strict=True)
+        )
+
+    def skip(self, marked: pl.Series, reason: str) -> None:
+        if marked.any():
+            rows = marked.fill_null(False).to_numpy() & self.sound
+            self.sound[rows] = False
+            self.skipped += Counter({reason: int(rows.sum())})
 
     def keep_sound(self, table: pl.DataFrame) -> pl.DataFrame:
-        return table.filter(self.sound) if self.found else table
-
-
-def _shown(value: Any) -> str:
-    return "" if value in (None, "") else f"{str(value)[:40]!r} "
+        return table if self.sound.all() else table.filter(self.sound)

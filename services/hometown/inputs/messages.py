@@ -3,7 +3,7 @@
 import io
 import uuid
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal
 
 import fastavro
@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from hometown.arrays import Array, Ragged
+from hometown.arrays import Array
 from hometown.core import limits
 from hometown.core.notices import AccountNotice
 from hometown.inputs.avro import (
@@ -21,10 +21,11 @@ from hometown.inputs.avro import (
     post_schema,
     single_object_prefix,
 )
-from hometown.inputs.decoded import Decoded, check_posts
-from hometown.inputs.faults import UnreadableError
-from hometown.inputs.post import Post
-from hometown.inputs.records import RecordReader
+from hometown.inputs.decoded import Decoded
+from hometown.inputs.faults import Fault, UnreadableError
+from hometown.inputs.records import Post, RecordReader
+from hometown.inputs.report import Usage
+from hometown.inputs.spellings import POSTS, post_layout
 
 __all__ = ["Decoded", "MessageDecoder", "encode_notice", "encode_posts"]
 
@@ -33,28 +34,33 @@ MessageHeaders = Sequence[tuple[str, bytes | str | None]] | None
 
 _SCHEMA_ID_HEADER = "__value_schema_id"
 _ID_PREFIX_BYTES, _GUID_PREFIX_BYTES = 5, 17
+_ENOUGH_TO_JUDGE = 100
 _JSON_STARTS = b"{[ \t\r\n\xef"
 
 
 class MessageDecoder:
     """Turns batches of values into posts. No value can affect how another is read.
 
-    `fetch_schema` gives the registry's schema for an id, or None if it has none. What it raises
-    comes through `decode`, so that the caller can try the batch again.
+    `fetch_schema` gives the registry's schema for an id, after any that it refers to, or None.
+    What it raises comes through `decode`, so that the caller can try the batch again.
     """
 
     def __init__(
         self,
-        fetch_schema: Callable[[SchemaId], str | None] | None = None,
+        fetch_schema: Callable[[SchemaId], Sequence[str] | None] | None = None,
         *,
         bare_avro: bool = False,
+        columns: Mapping[str, str] | None = None,
+        usage: Usage | None = None,
     ) -> None:
         self._fetch_schema = fetch_schema
         self._bare_avro = bare_avro
         self._schemas = {
             single_object_prefix(n): post_schema(n) for n in (None, FIRST_RELEASE_FIELDS)
         }
-        self._records = RecordReader(one_post_each=True)
+        self._records = RecordReader(post_layout(columns), usage or Usage(), one_each=True)
+        self._own = RecordReader(POSTS, Usage())
+        self._lacking_count = 0
 
     def decode(
         self,
@@ -86,15 +92,15 @@ class MessageDecoder:
             else:
                 refused.dead.append((index, "unknown_format", "neither JSON nor framed Avro"))
 
-        parts = [refused, self._records.read_json(*_pick(values, json_indices))]
-        for (marker, prefix_bytes), indices in avro_indices.items():
+        parts = [refused, self._records.read(*_pick(values, json_indices))]
+        for framing, indices in avro_indices.items():
             try:
-                schema = self._schema(marker)
+                parts.append(self._read_avro(*_pick(values, indices), *framing))
             except UnreadableError as fault:
                 refused.dead += map(fault.at, indices)
-            else:
-                parts += self._read_avro(*_pick(values, indices), schema, prefix_bytes)
-        return Decoded.merge(parts)
+        decoded = Decoded.merge(parts)
+        self._refuse_unmatched(decoded.dead)
+        return decoded
 
     def _avro_framing(self, value: bytes, headers: MessageHeaders) -> tuple[bytes, int] | None:
         for name, marker in headers or ():
@@ -118,25 +124,33 @@ class MessageDecoder:
             schema_id = _schema_id(marker)
             if not self._fetch_schema:
                 raise UnreadableError("unknown_schema", f"schema {schema_id} needs a registry")
-            if (text := self._fetch_schema(schema_id)) is None:
+            if (texts := self._fetch_schema(schema_id)) is None:
                 raise UnreadableError("unknown_schema", f"the registry has no schema {schema_id}")
-            self._schemas[marker] = WriterSchema.parse(text)
+            self._schemas[marker] = WriterSchema.parse(*texts)
         return self._schemas[marker]
 
     def _read_avro(
-        self, values: list[bytes], positions: Array, schema: WriterSchema, prefix_bytes: int
-    ) -> list[Decoded]:
-        parts = []
-        left = np.ones(len(values), np.bool_)
-        if schema.flat and values:
-            joined = Ragged.from_bytes(values)
-            starts, stops = joined.bounds[:-1] + prefix_bytes, joined.bounds[1:]
-            fields, sound = schema.flat.read(joined.values, starts, stops)
-            parts.append(check_posts(fields, positions[sound]))
-            left = ~sound
-        # The general reader also finds out what is wrong with those that the flat one refused.
-        bodies = (values[row][prefix_bytes:] for row in np.flatnonzero(left))
-        return [*parts, self._records.read_records(bodies, positions[left], schema.read)]
+        self, values: list[bytes], positions: Array, marker: bytes, start: int
+    ) -> Decoded:
+        schema, records, dead = self._schema(marker), {}, []
+        for value, position in zip(values, positions.tolist(), strict=True):
+            try:
+                records[position] = schema.read(value[start:])
+            except UnreadableError as fault:
+                dead.append(fault.at(position))
+        reader = self._own if marker.startswith(SINGLE_OBJECT_MARKER) else self._records
+        time_unit = None if "timestamp" in reader.layout.chosen else schema.time_unit
+        decoded = reader.read([*records.values()], np.array([*records], np.int64), time_unit)
+        decoded.dead += dead
+        return decoded
+
+    def _refuse_unmatched(self, dead: list[Fault]) -> None:
+        """A mistyped path would otherwise send the whole topic to the dead letters."""
+        layout = self._records.layout
+        self._lacking_count += sum(reason == "missing_field" for _, reason, _ in dead)
+        if self._lacking_count >= _ENOUGH_TO_JUDGE:
+            required = {n: path for n, path in layout.chosen.items() if n in layout.required}
+            self._records.usage.refuse_unmatched(required)
 
 
 def encode_posts(frame: pl.DataFrame, format: Literal["json", "avro"]) -> list[bytes]:
@@ -159,7 +173,10 @@ def encode_posts(frame: pl.DataFrame, format: Literal["json", "avro"]) -> list[b
 
 def encode_notice(notice: AccountNotice) -> bytes:
     """A message value that `MessageDecoder` reads back as this notice."""
-    return msgspec.json.encode({"account_notice": notice._asdict()})
+    fields = notice._asdict()
+    if (time_ms := fields.pop("time_ms")) is not None:
+        fields["time"] = f"{np.datetime64(time_ms, 'ms')}Z"
+    return msgspec.json.encode({"account_notice": fields})
 
 
 def _pick(values: Sequence[bytes | None], indices: list[int]) -> tuple[list[bytes], Array]:

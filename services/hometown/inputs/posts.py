@@ -1,67 +1,75 @@
 """Archives of posts, and users' data frames, as `POST_SCHEMA` tables."""
 
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
-from hometown.inputs.batches import frame_batch, read_avro_records, read_batches
-from hometown.inputs.columns import POSTS, Layout
+from hometown.inputs.batches import is_path, map_batch, read_files, with_dates_settled
 from hometown.inputs.decoded import Decoded, check_posts
-from hometown.inputs.files import BATCH_ROWS, FilePath, list_files, opened
-from hometown.inputs.json_files import read_json_values
+from hometown.inputs.delimited import Batch
+from hometown.inputs.files import BATCH_ROWS, STANDARD_INPUT
 from hometown.inputs.records import RecordReader
-from hometown.inputs.report import ReadReport, Tally, refuse_any
+from hometown.inputs.report import ReadReport, Tally
+from hometown.inputs.spellings import post_layout
+from hometown.inputs.tables import refuse_swapped
+from hometown.inputs.times import checked_format
 
-__all__ = ["ReadReport", "conform_posts", "read_posts"]
+__all__ = ["ReadReport", "read_posts"]
 
 
 def read_posts(
-    path: FilePath, *, columns: Mapping[str, str] | None = None, report: ReadReport | None = None
+    table: Any,
+    *,
+    columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    time_format: str | None = None,
+    report: ReadReport | None = None,
 ) -> Iterator[pl.DataFrame]:
-    """The posts of a file or a folder, in their own order, in batches of bounded size.
+    """The posts of a path or a data frame, in their own order, in batches of bounded size.
 
-    `columns` maps our field names to the file's: `{"user_id": "author"}`.
+    `columns` maps our field names to the input's. From standard input there is a batch, perhaps
+    empty, whenever lines arrive.
+
+    >>> frame = pl.DataFrame({"by": [{"id": 7}], "created_at": ["2024-03-31"], "body": ["Rain"]})
+    >>> next(read_posts(frame, columns={"user_id": "by.id"})).row(0)[:3]
+    ('7', 1711843200000, 'Rain')
     """
-    layout = POSTS.with_columns(columns)
-    tally = Tally(report)
-    records = RecordReader(layout)
+    tally = Tally(report := report or ReadReport(), is_strict=not is_path(table))
+    reader = RecordReader(post_layout(columns), report.usage, checked_format(time_format))
     pending: list[pl.DataFrame] = []
-    pending_rows = 0
-    for file in list_files(path, tally.report):
-        for where, decoded in _read_file(file, layout, records):
-            tally.add(where, len(decoded.posts) + decoded.skipped.total(), decoded.dead)
-            # `+=` would walk the counter while the tokenising thread may be adding to it.
-            tally.report.skipped.update(+decoded.skipped)
-            tally.report.notices += decoded.notices
-            if pending_rows and pending_rows + len(decoded.posts) > BATCH_ROWS:
-                yield pl.concat(pending, rechunk=True)
-                pending, pending_rows = [], 0
-            pending.append(decoded.posts)
-            pending_rows += len(decoded.posts)
+    is_order_known = False
+    for batches in read_files(table, reader.layout, encoding, report):
+        for where, decoded in _decode(batches, reader, report):
+            tally.add(where, decoded)
+            is_order_known = is_order_known or refuse_swapped(
+                decoded.posts, where.rpartition(", ")[0]
+            )
+            if pending and sum(map(len, pending)) + len(decoded.posts) > BATCH_ROWS:
+                yield from pl.concat(pending, rechunk=True).iter_slices(BATCH_ROWS)
+                pending = []
+            if is_path(table) and Path(table) == STANDARD_INPUT:
+                yield decoded.posts
+            elif len(decoded.posts):
+                pending.append(decoded.posts)
     tally.close()
-    if pending_rows:
-        yield pl.concat(pending, rechunk=True)
+    report.usage.refuse_unmatched(reader.layout.chosen)
+    if pending:
+        yield from pl.concat(pending, rechunk=True).iter_slices(BATCH_ROWS)
 
 
-def conform_posts(frame: pl.DataFrame) -> pl.DataFrame:
-    """A user's table of posts, read as a file with the same columns would be."""
-    batch = frame_batch(frame, POSTS)
-    decoded = check_posts(batch.fields, batch.positions)
-    refuse_any(batch.where, decoded.dead)
-    return decoded.posts
-
-
-def _read_file(path: Path, layout: Layout, records: RecordReader) -> Iterator[tuple[str, Decoded]]:
-    with opened(path) as (stream, kind):
-        if kind == "json":
-            for where, values, numbers in read_json_values(stream, path):
-                yield where, records.read_json(values, numbers)
-        elif kind == "avro":
-            for where, values, numbers in read_avro_records(stream, path):
-                yield where, records.read_records(values, numbers, lambda record: record)
-        else:
-            for batch in read_batches(stream, path, kind, layout):
-                decoded = check_posts(batch.fields, batch.positions)
-                decoded.dead += batch.faults
-                yield batch.where, decoded
+def _decode(
+    batches: Iterator[Batch], reader: RecordReader, report: ReadReport
+) -> Iterator[tuple[str, Decoded]]:
+    """The batches of one file, which are all records or all tables."""
+    for batch in batches:
+        if isinstance(batch.rows, list):
+            decoded = reader.read(batch.rows, batch.positions)
+            decoded.dead += batch.faults
+            yield batch.where, decoded
+            continue
+        tables = ((each.where, map_batch(each, reader, report)) for each in chain([batch], batches))
+        for where, fields in tables if reader.time_format else with_dates_settled(tables):
+            yield where, check_posts(*fields, reader.time_format)

@@ -1,10 +1,10 @@
-"""Posts that come one record at a time: JSON values, and Avro records of any shape."""
+"""From records and tables to posts: plain ones by a short cut, and all else by the mapping."""
 
-import re
-from codecs import BOM_UTF8
-from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
-from itertools import chain
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -12,183 +12,171 @@ import numpy as np
 import polars as pl
 
 from hometown.arrays import Array
-from hometown.core.notices import AccountNotice
-from hometown.inputs.columns import POSTS, Layout
 from hometown.inputs.decoded import Decoded, check_posts
-from hometown.inputs.faults import UnreadableError
-from hometown.inputs.platforms import read_platform
-from hometown.inputs.post import OTHER_NOTICE, Items, Post, with_parsed_times
-from hometown.inputs.values import column_of, lists_of
+from hometown.inputs.faults import Fault, RowFaults, UnreadableError
+from hometown.inputs.json_files import parse_json
+from hometown.inputs.mapping import Layout, Records
+from hometown.inputs.report import LOOKS_USEFUL, Usage
+from hometown.inputs.spellings import POSTS, decode_tweet
+from hometown.inputs.values import Column, cells, column_of, mention_lists
+from hometown.inputs.wrappers import unwrap
+
+Fields = tuple[dict[str, pl.Series], RowFaults]
 
 _MOST_EXTRA_KEYS = 64
-_PYTHON_NAN = re.compile(rb'(?<!\\)": ?NaN')
+_RECORDS_AT_ONCE = 1000
+"""Few enough that whole payloads are mapped and freed before the garbage collector walks them."""
+_USUAL_TYPES = {"latitude": float, "longitude": float, "is_repost": bool, "is_bot": bool}
+_API_NAMES = {"user_id": "author_id", "timestamp": "created_at"}
+
+
+class Post(msgspec.Struct, gc=False, omit_defaults=True, forbid_unknown_fields=True):
+    """A post under our own field names, before its values are checked."""
+
+    user_id: str | int | float
+    timestamp: str | int | float
+    text: str | None
+    id: str | int | float | None = None
+    latitude: float | str | None = None
+    longitude: float | str | None = None
+    profile_location: str | None = None
+    is_repost: bool | int | str | None = None
+    mentions: list[str | int] | None = None
+    profile_bio: str | None = None
+    lang: str | None = None
+    username: str | None = None
+    is_bot: bool | None = None
 
 
 class RecordReader:
-    """Reads flat posts and platforms' payloads.
+    """A wrapper may hold many posts in a file, but only `one_each` in a message."""
 
-    A value that is a list or a page may hold many posts in a file, but only one in a message.
-    """
-
-    def __init__(self, layout: Layout = POSTS, *, one_post_each: bool = False) -> None:
-        self._layout = layout
-        self._one_post_each = one_post_each
+    def __init__(
+        self, layout: Layout, usage: Usage, time_format: str | None = None, one_each: bool = False
+    ) -> None:
+        self.layout, self.usage, self.time_format = layout, usage, time_format
+        self._one_each = one_each
         self._extra_keys: set[str] = set()
-        self._decode_flat = _flat_decoder(layout, ())
+        self._plain: Any = Post
 
-    def read_json(self, values: Iterable[bytes], positions: Array) -> Decoded:
+    def read(self, values: Sequence[Any], positions: Array, time_unit: Any = None) -> Decoded:
+        """The values are JSON, or else all are Avro records with `timestamp` in `time_unit`."""
+        as_plain: Any = partial(msgspec.convert, type=self._plain)
+        if values and isinstance(values[0], bytes):
+            as_plain = msgspec.json.Decoder(self._plain).decode
         posts: list[Post] = []
-        others: list[bytes] = []
-        other_rows = []
-        for value in values:
+        others: list[int] = []
+        for value in () if self.layout.chosen else values:
             try:
-                posts.append(self._decode_flat(value))
+                posts.append(as_plain(value))
             except (ValueError, RecursionError):
-                other_rows.append(len(posts) + len(others))
-                others.append(value)
-        flat = _check(posts, np.delete(positions, other_rows))
-        if not others:
-            return flat
-        return Decoded.merge([flat, self.read_records(others, positions[other_rows], parse_json)])
+                others.append(len(posts) + len(others))
+        parts = [self._plain_fields(posts, np.delete(positions, others))] if posts else []
+        if rest := others if posts else range(len(values)):
+            parts.append(self.map_records([values[row] for row in rest], positions[rest]))
+        for fields, _ in parts if time_unit else ():
+            numbers = fields["timestamp"].cast(pl.Int64, strict=False)
+            fields["timestamp"] = numbers.cast(pl.Datetime(time_unit))
+        return Decoded.merge([check_posts(*part, self.time_format) for part in parts])
 
-    def read_records(
-        self, values: Iterable[Any], positions: Array, parse: Callable[[Any], Any]
-    ) -> Decoded:
-        """Read what `parse` makes of each value. It may raise `UnreadableError`."""
-        rest = Decoded()
-        posts, post_positions = [], []
-        for value, position in zip(values, positions.tolist(), strict=True):
+    def map_table(self, table: pl.DataFrame, positions: Array) -> Fields:
+        ignored: list[Fault] = []
+        return self._fields(self._map(Records(table), ignored), positions, [], ignored)
+
+    def map_records(self, values: Sequence[Any], positions: Array) -> Fields:
+        columns: defaultdict[str, dict[int, Any]] = defaultdict(dict)
+        kept: list[int] = []
+        dead: list[Fault] = []
+        ignored: list[Fault] = []
+        waiting: dict[int, Any] = {}
+        for count, (value, position) in enumerate(zip(values, positions.tolist(), strict=True), 1):
             try:
-                items = self._items(parse(value))
+                records = unwrap(self._parse(value) if type(value) is bytes else value, self.layout)
+                if len(records) > 1 and self._one_each:
+                    raise UnreadableError("many_posts", "publish splits a page into its posts")
             except UnreadableError as fault:
-                rest.dead.append(fault.at(position))
-                continue
-            for item in items:
-                if isinstance(item, Post):
-                    posts.append(item)
-                    post_positions.append(position)
-                elif isinstance(item, AccountNotice):
-                    rest.notices.append(item)
+                records = []
+                dead.append(fault.at(position))
+            for record in records:
+                if type(record) is dict:
+                    waiting[len(kept)] = record
+                    kept.append(position)
                 else:
-                    rest.skipped[item.reason] += 1
-                    rest.notices += [item.account] if item.account else []
-        rest.notices = with_parsed_times(rest.notices)
-        return Decoded.merge([rest, _check(posts, np.array(post_positions, np.int64))])
+                    dead.append((position, "not_a_record", "the value has no named fields"))
+            if len(waiting) >= _RECORDS_AT_ONCE or count == len(values):
+                for name, column in self._map(Records(waiting), ignored).items():
+                    columns[name].update(cells(column))
+                waiting = {}
+        return self._fields(dict(columns), np.array(kept, np.int64), dead, ignored)
 
-    def _items(self, value: Any) -> Items:
-        try:
-            records = value if isinstance(value, list) else [value]
-            items = [item for record in records for item in self._interpret(record)]
-        except (ValueError, TypeError, OverflowError, RecursionError) as error:
-            raise UnreadableError("bad_field", error) from error
-        if self._one_post_each and sum(not isinstance(i, AccountNotice) for i in items) > 1:
-            raise UnreadableError("many_posts", "a message holds one post; publish splits pages")
-        return items or [OTHER_NOTICE]
+    def _parse(self, value: bytes) -> Any:
+        if value.startswith(b'{"created_at":') and self.layout is POSTS:
+            with suppress(ValueError, RecursionError):
+                if "id_str" in (tweet := decode_tweet(value)) and "entities" in tweet:
+                    return tweet
+        return parse_json(value)
 
-    def _interpret(self, record: Any) -> Items:
-        if isinstance(record, dict) and self._layout.chosen:
-            record = record | _nested_values(record, self._layout.chosen.values())
-        elif isinstance(record, dict) and not record.keys() >= POSTS.required.keys():
-            items = read_platform(record)
-            if items is not None:
-                return items
-        fields = {name: record[key] for name, key in keys_of(record, self._layout).items()}
-        self._tolerate(_extra_keys(self._layout, tuple(record)))
-        return [msgspec.convert(msgspec.to_builtins(fields, builtin_types=[bytes]), Post)]
+    def _plain_fields(self, posts: list[Post], positions: Array) -> Fields:
+        fields = {}
+        for name in Post.__struct_fields__:
+            values = list(map(attrgetter(name), posts))
+            if name == "text" or values[0] is not None or values.count(None) < len(values):
+                fields[name] = _series(name, values)
+                self.usage.used.setdefault(name, {})[name] = None
+        return fields, RowFaults(positions)
 
-    def _tolerate(self, keys: frozenset[str]) -> None:
-        """Let the quick decoder pass over keys that have turned out to mean nothing to us."""
-        if not keys <= self._extra_keys and len(keys | self._extra_keys) <= _MOST_EXTRA_KEYS:
-            self._extra_keys |= keys
-            self._decode_flat = _flat_decoder(self._layout, self._extra_keys)
+    def _map(self, records: Records, ignored: list[Fault]) -> dict[str, Column]:
+        extras = set()
+        for head, [(key, _), *_] in records.keys.items():
+            if LOOKS_USEFUL.search(key) and key not in self.usage.candidates:
+                if any(cells(records.named(head)[0][1]).values()):
+                    self.usage.note_candidate(key)
+            elif head not in POSTS.names and key.isidentifier():
+                extras.add(key)
+        # The short cut may now pass over the keys that have turned out to mean nothing to us.
+        if not extras <= self._extra_keys and len(extras | self._extra_keys) <= _MOST_EXTRA_KEYS:
+            self._extra_keys |= extras
+            names = {f"extra_{number}": key for number, key in enumerate(self._extra_keys)}
+            more: Any = [(name, Any, None) for name in names]
+            self._plain = msgspec.defstruct("Post", more, bases=(Post,), rename=names)
+        return self.layout.map(records, self.usage.used, ignored)
 
-
-def parse_json(value: bytes) -> Any:
-    try:
-        if b"NaN" in value:
-            value = _PYTHON_NAN.sub(b'":null', value)
-        return msgspec.json.decode(value.removeprefix(BOM_UTF8))
-    except (ValueError, RecursionError) as error:
-        try:
-            value.decode()
-        except UnicodeDecodeError:
-            raise UnreadableError("invalid_utf8", "the text is not UTF-8") from error
-        raise UnreadableError("bad_json", error) from error
-
-
-def _flat_decoder(layout: Layout, extra_keys: Iterable[str]) -> Callable[[bytes], Any]:
-    """A decoder that takes only the keys whose meaning is settled, and refuses the rest."""
-    extras = {f"extra_{number}": key for number, key in enumerate(extra_keys)}
-    # A key that the user gives to one field is no longer the key of the field of that name.
-    displaced = {key: f"unused {key}" for key in layout.chosen.values()}
-    fields = [
-        (field.name, field.type) if field.required else (field.name, field.type, None)
-        for field in msgspec.structs.fields(Post)
-    ]
-    flat_post = msgspec.defstruct(
-        "FlatPost",
-        [*fields, *((name, Any, None) for name in extras)],
-        rename={**displaced, **layout.chosen, **extras},
-        forbid_unknown_fields=True,
-        gc=False,
-    )
-    return msgspec.json.Decoder(flat_post).decode
-
-
-def keys_of(record: Any, layout: Layout) -> dict[str, str]:
-    """The key under which a record holds each field."""
-    if not isinstance(record, dict):
-        raise UnreadableError("not_a_record", "the value is not an object with named fields")
-    keys = _find_keys(layout, tuple(record))
-    if missing := [name for name in layout.required if name not in keys]:
-        raise UnreadableError("missing_field", f"there is no {', '.join(missing)}")
-    return keys
+    def _fields(
+        self, columns: dict[str, Column], positions: Array, dead: list[Fault], ignored: list[Fault]
+    ) -> Fields:
+        """The mapped columns as series, with the rows that are no posts set aside."""
+        rows, faults, chosen = range(len(positions)), RowFaults(positions), self.layout.chosen
+        faults.found += dead
+        faults.ignored += [(int(positions[row]), name, why) for row, name, why in ignored]
+        points = {row: p for row, p in cells(columns.pop("position", {})).items() if p}
+        for axis, name in enumerate(("latitude", "longitude")):
+            if points and name not in chosen:
+                stated = {r: v for r, v in cells(columns.get(name, {})).items() if v is not None}
+                columns[name] = {row: point[axis] for row, point in points.items()} | stated
+        if weak := cells(columns.pop("kind_if_no_text", {})):
+            texts, users = cells(columns.get("text", {})), cells(columns.get("user_id", {}))
+            weak = {r: kind for r, kind in weak.items() if not (r in texts and users.get(r))}
+            columns["kind"] = weak | cells(columns.get("kind", {}))
+        columns = {name: columns.get(name, {}) for name in (*self.layout.required, *columns)}
+        fields = {name: _series(name, column, rows) for name, column in columns.items()}
+        for kind in set(fields["kind"].unique()) - {None, "post"} if "kind" in fields else ():
+            faults.skip(fields["kind"] == kind, kind)
+        short = [name for name in self.layout.required if len(columns[name]) < len(rows)]
+        for row in np.flatnonzero(faults.sound).tolist() if short else ():
+            if lacking := [chosen.get(name, name) for name in short if row not in columns[name]]:
+                others = ", ".join(filter(None, map(_API_NAMES.get, lacking)))
+                detail = f"there is no {', '.join(lacking)}" + f" (nor {others})" * bool(others)
+                faults.found.append((int(positions[row]), "missing_field", detail))
+                faults.sound[row] = False
+        return fields, faults
 
 
-@lru_cache(maxsize=64)
-def _find_keys(layout: Layout, keys: tuple[str, ...]) -> dict[str, str]:
-    return {name: keys[position] for name, position in layout.find(keys).items()}
-
-
-@lru_cache(maxsize=64)
-def _extra_keys(layout: Layout, keys: tuple[str, ...]) -> frozenset[str]:
-    """The keys that could be no field's."""
-    extra = [k for k in keys[:_MOST_EXTRA_KEYS] if k.isidentifier() and not layout.find([k])]
-    return frozenset(extra) - set(Post.__struct_fields__)
-
-
-def _nested_values(record: dict[str, Any], paths: Iterable[str]) -> dict[str, Any]:
-    """The values at paths such as `author.id`."""
-    found = {}
-    for path in paths:
-        if "." in path and path not in record:
-            value: Any = record
-            for key in path.split("."):
-                value = value.get(key) if isinstance(value, dict) else None
-            found[path] = value
-    return found
-
-
-def _check(posts: Sequence[Post], positions: Array) -> Decoded:
-    if not posts:
-        return Decoded()
-    fields = {
-        "user_id": column_of([post.user_id for post in posts]),
-        "timestamp": column_of([post.timestamp for post in posts]),
-        "text": column_of([post.text for post in posts]),
-        "id": column_of([post.id for post in posts]),
-        "latitude": column_of([post.latitude for post in posts], float),
-        "longitude": column_of([post.longitude for post in posts], float),
-        "profile_location": column_of([post.profile_location for post in posts]),
-        "is_repost": column_of([post.is_repost for post in posts], bool),
-        "profile_bio": column_of([post.profile_bio for post in posts]),
-        "lang": column_of([post.lang for post in posts]),
-        "username": column_of([post.username for post in posts]),
-        "is_bot": column_of([post.is_bot for post in posts], bool),
-    }
-    mentions = [post.mentions for post in posts]
-    if mentions.count(None) < len(mentions):
-        lengths = np.array([-1 if names is None else len(names) for names in mentions])
-        names = column_of(list(chain.from_iterable(filter(None, mentions))))
-        fields["mentions"] = lists_of(names, lengths)
-    return check_posts(pl.DataFrame(fields), positions)
+def _series(name: str, column: Column | list[Any], rows: range = range(0)) -> pl.Series:
+    if isinstance(column, pl.Series):
+        if name != "mentions" or column.dtype == pl.List(pl.String):
+            return column.alias(name)
+        column = column.to_list()
+    values = column if isinstance(column, list) else list(map(column.get, rows))
+    if name == "mentions":
+        return mention_lists(values)
+    return column_of(values, _USUAL_TYPES.get(name, str)).alias(name)

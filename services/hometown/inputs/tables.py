@@ -1,82 +1,98 @@
 """Labels, edges and lists of users, from files and from users' data frames."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
 
+import numpy as np
 import polars as pl
 
+from hometown.errors import InputError
 from hometown.geo.distance import NEAR_KM, arc_km, unit_vectors
-from hometown.inputs.batches import frame_batch, read_batches
-from hometown.inputs.columns import EDGES, LABELS, USERS, Layout
-from hometown.inputs.faults import RowFaults
-from hometown.inputs.files import FilePath, list_files, opened
-from hometown.inputs.report import ReadReport, Tally, refuse_any
+from hometown.geo.gazetteer import world
+from hometown.inputs.batches import is_path, map_batch, read_files
+from hometown.inputs.decoded import Decoded
+from hometown.inputs.mapping import Layout
+from hometown.inputs.records import RecordReader
+from hometown.inputs.report import ReadReport, Tally, Usage
+from hometown.inputs.spellings import EDGES, LABELS, USERS
 from hometown.inputs.values import parse_coordinates, parse_ids
 
 LABEL_SCHEMA = pl.Schema(
     {"user_id": pl.String(), "latitude": pl.Float64(), "longitude": pl.Float64()}
 )
+_FEWEST_TO_JUDGE, _MOST_TO_JUDGE = 5, 1000
+_BY_A_TOWN_KM = 30.0
 
-_Parser = Callable[[pl.DataFrame, RowFaults], pl.DataFrame]
 
-
-def read_labels(path: FilePath, *, report: ReadReport | None = None) -> pl.DataFrame:
-    """`user_id, latitude, longitude`, one row a user."""
+def read_labels(
+    table: Any, *, encoding: str | None = None, report: ReadReport | None = None
+) -> pl.DataFrame:
+    """`user_id, latitude, longitude`, one row a user, from a path or a data frame."""
     report = report or ReadReport()
-    rows = pl.concat([LABEL_SCHEMA.to_frame(), *_read(path, LABELS, _parse_labels, report)])
+    rows = pl.concat([LABEL_SCHEMA.to_frame(), *_read(table, LABELS, encoding, report)])
+    refuse_swapped(rows, table if is_path(table) else "The data frame")
     return _one_home_each(rows, report)
 
 
-def read_edges(path: FilePath, *, report: ReadReport | None = None) -> Iterator[pl.DataFrame]:
+def read_edges(
+    table: Any, *, encoding: str | None = None, report: ReadReport | None = None
+) -> Iterator[pl.DataFrame]:
     """`follower, followee` in batches of bounded size, duplicates and self-loops included."""
-    return _read(path, EDGES, _parse_all_ids, report)
+    return _read(table, EDGES, encoding, report or ReadReport())
 
 
-def read_user_ids(path: FilePath, *, report: ReadReport | None = None) -> pl.Series:
+def read_user_ids(
+    table: Any, *, encoding: str | None = None, report: ReadReport | None = None
+) -> pl.Series:
     """The distinct values of any table's `user_id` column, in order of first appearance."""
-    batches = [batch["user_id"] for batch in _read(path, USERS, _parse_all_ids, report)]
-    ids = pl.concat([pl.Series("user_id", dtype=pl.String), *batches])
-    return ids.unique(maintain_order=True)
+    batches = [rows["user_id"] for rows in _read(table, USERS, encoding, report or ReadReport())]
+    return pl.concat([pl.Series("user_id", dtype=pl.String), *batches]).unique(maintain_order=True)
 
 
-def conform_labels(frame: pl.DataFrame) -> pl.DataFrame:
-    return _one_home_each(_conform(frame, LABELS, _parse_labels), ReadReport())
+def refuse_swapped(rows: pl.DataFrame, name: object) -> bool:
+    """Refuses points that are by towns only when swapped. Says if there were enough to judge."""
+    if rows["latitude"].count() < _FEWEST_TO_JUDGE:
+        return False
+    points = rows.select("latitude", "longitude").drop_nulls()
+    north, east = points.gather_every(len(points) // _MOST_TO_JUDGE + 1).to_numpy().T
 
+    def share_by_towns(points: Any) -> float:
+        centres = world().points[world().positions(world().nearest(points))]
+        return float(np.mean(arc_km(points, centres) < _BY_A_TOWN_KM))
 
-def conform_edges(frame: pl.DataFrame) -> pl.DataFrame:
-    return _conform(frame, EDGES, _parse_all_ids)
+    as_given = share_by_towns(unit_vectors(north, east))
+    if (
+        as_given < 0.4
+        and (swapped := share_by_towns(unit_vectors(east.clip(-90, 90), north))) > 0.8
+    ):
+        raise InputError(
+            f"{name}: latitude and longitude are swapped. As given, {as_given:.0%} of the "
+            f"positions are near a town, and the other way round {swapped:.0%}."
+        )
+    return True
 
 
 def _read(
-    path: FilePath, layout: Layout, parse: _Parser, report: ReadReport | None
+    table: Any, layout: Layout, encoding: str | None, report: ReadReport
 ) -> Iterator[pl.DataFrame]:
-    tally = Tally(report)
-    for file in list_files(path, tally.report):
-        with opened(file) as (stream, kind):
-            for batch in read_batches(stream, file, kind, layout):
-                faults = RowFaults(batch.positions)
-                table = faults.keep_sound(parse(batch.fields, faults))
-                tally.add(batch.where, len(table), batch.faults + faults.found)
-                if len(table):
-                    yield table
+    tally, reader = Tally(report, is_strict=not is_path(table)), RecordReader(layout, Usage())
+    for batch in chain.from_iterable(read_files(table, layout, encoding, report)):
+        fields, faults = map_batch(batch, reader, report)
+        columns = [
+            parse_ids(fields[name], faults, required=True)
+            for name in layout.required
+            if name not in ("latitude", "longitude")
+        ]
+        if layout is LABELS:
+            columns += parse_coordinates(
+                fields["latitude"], fields["longitude"], faults, "bad_coordinates"
+            )
+        rows = faults.keep_sound(pl.DataFrame(dict(zip(layout.required, columns, strict=True))))
+        tally.add(batch.where, Decoded(rows, skipped=faults.skipped, dead=faults.found))
+        if len(rows):
+            yield rows
     tally.close()
-
-
-def _conform(frame: pl.DataFrame, layout: Layout, parse: _Parser) -> pl.DataFrame:
-    batch = frame_batch(frame, layout)
-    faults = RowFaults(batch.positions)
-    table = parse(batch.fields, faults)
-    refuse_any(batch.where, faults.found)
-    return table
-
-
-def _parse_all_ids(fields: pl.DataFrame, faults: RowFaults) -> pl.DataFrame:
-    return pl.DataFrame({column.name: parse_ids(column, faults) for column in fields})
-
-
-def _parse_labels(fields: pl.DataFrame, faults: RowFaults) -> pl.DataFrame:
-    ids = parse_ids(fields["user_id"], faults)
-    columns = ids, *parse_coordinates(fields["latitude"], fields["longitude"], faults)
-    return pl.DataFrame(dict(zip(LABEL_SCHEMA, columns, strict=True)))
 
 
 def _one_home_each(rows: pl.DataFrame, report: ReadReport) -> pl.DataFrame:

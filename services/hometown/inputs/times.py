@@ -1,7 +1,12 @@
 """Instants, however they are written, under any locale and time zone."""
 
-import polars as pl
+import re
+from contextlib import suppress
 
+import polars as pl
+from dateutil import parser
+
+from hometown.errors import SettingsError
 from hometown.inputs.faults import RowFaults
 from hometown.inputs.values import only
 
@@ -16,40 +21,50 @@ _RESPELLINGS = [
     (r"^(20[0-9]{2})([0-9]{2})([0-9]{2})$", "$1-$2-$3"),
     (r"^([0-9]{1,2})\.([0-9]{1,2})\.([0-9]{4}),?", "$3-$2-$1"),
     (r"^([0-9]{4})[/.年]([0-9]{1,2})[/.月]([0-9]{1,2})日?", "$1-$2-$3"),
-    (r"\s*(?:UTC|GMT|Z)$", ""),
+    (r"\s*(?:UTC|GMT|Z| \(.*\))$", ""),
     (r"\s*(?:UTC|GMT)([+-])", "$1"),
     (r"([0-9]) ([+-][0-9:]+)$", "$1$2"),
     (r"^([0-9-]{8,10})T", "$1 "),
     (r"(:[0-9]{2}),([0-9])", "$1.$2"),
 ]
-_DAYS = ["%Y-%m-%d", "%a, %d %b %Y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y"]
-_CLOCKS = [
-    " %H:%M:%S%.f",
-    " %H:%M:%S%.f%#z",
-    " %H:%M",
-    " %H:%M%#z",
-    " %I:%M:%S %p",
-    " %I:%M %p",
-    "",
-]
+ZONE_HOURS = {"UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "KST": 9}
+ZONE_HOURS |= {"EDT": -4, "EST": -5, "CDT": -5, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8}
+"""Names such as CST, IST and BST are left out, since each means several zones."""
+# The parser would fill in whatever part is missing, and guess which number is the day.
+_WHOLE_DATE = re.compile(
+    r"^[0-9]{4}-[0-9]+-[0-9]"
+    r"|(?:\b[0-9]{1,2}[ -][A-Za-z]{3,}|[A-Za-z]{3} [0-9]{1,2}\b).*\b[0-9]{4}\b"
+)
+_SLASHED_DATE = r"^\s*([0-9]{1,2})/([0-9]{1,2})/([0-9]{4}),?"
 _LONGEST_BYTES = 64
 _TWITTER = "%a %b %d %H:%M:%S %z %Y"
 
 
-def parse_times(values: pl.Series, faults: RowFaults) -> pl.Series:
+def parse_times(values: pl.Series, faults: RowFaults, time_format: str | None) -> pl.Series:
     """Milliseconds since 1970. A time with no zone is UTC."""
     if values.dtype in (pl.Datetime, pl.Date):
         time_ms = values = values.dt.epoch("ms")
+    elif time_format:
+        time_ms = _by_spellings(values.cast(pl.String).str.strip_chars(), time_format)
     elif values.dtype.is_numeric():
         time_ms = _from_epoch(values)
     else:
         values = values.cast(pl.String)
         time_ms = _from_text(values)
     unread = ~time_ms.is_between(_YEAR_1_MS, _YEAR_10000_MS, closed="left").fill_null(False)
-    advice = "cannot be read as one instant. Write it as 2024-03-31T18:05:00Z or as epoch seconds"
+    advice = "cannot be read as one instant. Write it as 2024-03-31T18:05:00Z, or give its form"
+    advice += ", as in --time-format '%d/%m/%Y %H:%M'"
     faults.add(values.is_null(), values, "missing_field", "is empty")
     faults.add(unread, values, "bad_timestamp", advice)
     return time_ms
+
+
+def checked_format(time_format: str | None) -> str | None:
+    try:
+        _by_spellings(pl.Series(["0"]), time_format or "%F")
+    except pl.exceptions.PolarsError as error:
+        raise SettingsError(f"--time-format {time_format}: {error}") from None
+    return time_format
 
 
 def _from_epoch(numbers: pl.Series) -> pl.Series:
@@ -100,11 +115,39 @@ def _from_other_spellings(texts: pl.Series) -> pl.Series:
     for pattern, replacement in _RESPELLINGS:
         text = text.str.replace(pattern, replacement)
     texts = pl.DataFrame({"text": texts}).select(text).to_series()
-    texts = only(texts, texts.str.contains(rf"{_YEAR_FIRST}|[A-Za-z]{{3}}.*[ -][0-9]{{4}}(?: |$)"))
-    if not texts.count():
-        return texts.cast(pl.Int64)
-    spellings = [day + clock for day in _DAYS for clock in _CLOCKS]
-    return _by_spellings(texts, *spellings)
+    numeric = only(texts, texts.str.contains(_YEAR_FIRST))
+    time_ms = _by_spellings(
+        numeric, "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f%#z", "%Y-%m-%d %H:%M"
+    )
+    left = texts.filter(time_ms.is_null()).drop_nulls().unique()
+    parsed = pl.Series(list(map(_from_words, left)), dtype=pl.Int64)
+    return time_ms.fill_null(
+        texts.replace_strict(left, parsed, default=None, return_dtype=pl.Int64)
+    )
+
+
+def _from_words(text: str) -> int | None:
+    def offset_s(name: str, stated_s: int | None) -> int:
+        return ZONE_HOURS[name or "UTC"] * 3600 if stated_s is None else stated_s
+
+    with suppress(ValueError, KeyError, ArithmeticError):
+        if _WHOLE_DATE.search(text):
+            return round(parser.parse(text, tzinfos=offset_s).timestamp() * 1000)  # type: ignore[arg-type]
+    return None
+
+
+def is_day_first(texts: pl.Series) -> bool | None:
+    """Whether dates such as 31/3/2024 begin with the day. None if they do not show it."""
+    first, second = ((texts.str.extract(_SLASHED_DATE, i).cast(pl.Int8) > 12).any() for i in (1, 2))
+    return None if first == second else first
+
+
+def has_slashed_dates(texts: pl.Series) -> bool:
+    return texts.dtype == pl.String and texts.str.contains(_SLASHED_DATE).any()
+
+
+def year_first(texts: pl.Series, *, day_first: bool) -> pl.Series:
+    return texts.str.replace(_SLASHED_DATE, "$3-$2-$1" if day_first else "$3-$1-$2")
 
 
 def _by_spellings(texts: pl.Series, *spellings: str) -> pl.Series:
