@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,7 @@ from hometown.batch import pipeline
 from hometown.channels import ALL_METHODS
 from hometown.core.rows import Rows
 from hometown.errors import InputWarning, SettingsError
-from hometown.model.folder import load_model
+from hometown.model.folder import load_model, version_of
 from hometown.model.model import Model
 from hometown.model.parameters import DEFAULT, Parameters
 from hometown.threads import overlapped
@@ -144,7 +145,10 @@ def read_and_fit(
 
     def fit_to(some: pl.DataFrame, chosen: Parameters) -> Model:
         ties = reader.edges(edges)
-        return fit_model(some, rows, ties, chosen, forgotten=forgotten, on_step=on_step)
+        model = fit_model(some, rows, ties, chosen, forgotten=forgotten, on_step=on_step)
+        usernames = reader.usernames.owned_by(model.tables["mentions"].keys)
+        model = replace(model, usernames=usernames)
+        return replace(model, version=version_of(model))
 
     model = fit_to(homes, parameters)
     if old and not accept_worse:

@@ -13,6 +13,7 @@ from hometown.arrays import Array, Ragged
 from hometown.core.restrictions import Restrictions
 from hometown.core.row_buffer import RowBuffer
 from hometown.core.rows import Rows, past_limits, tokenise
+from hometown.core.usernames import UsernameFinder, Usernames
 from hometown.errors import InputError
 from hometown.geo.gazetteer import Gazetteer, world
 from hometown.inputs.homes import HomeFinder
@@ -36,6 +37,8 @@ class Reader:
     on_posts: Callable[[int], None] = lambda _: None
     encoding: str | None = None
     time_format: str | None = None
+    usernames: Usernames = field(default_factory=Usernames)
+    """Of the authors of the training set."""
 
     def restrictions(self) -> Restrictions:
         """The listed ones, and those of the notices that have been read so far."""
@@ -81,16 +84,20 @@ class Reader:
         """Known homes with their `source`, the label file first, and the archive as rows."""
         listed = [] if labels is None else [self.labels(labels).with_columns(source=pl.lit("file"))]
         finder = HomeFinder()
+        names = UsernameFinder()
 
         def digest(batch: pl.DataFrame) -> Rows:
             finder.observe(batch)
+            names.observe(batch)
             rows = self.rows(batch, world(), parameters)
             return replace(rows, text=Ragged.empty(len(rows), np.uint8))
 
         buffer = RowBuffer()
         for part in overlapped(digest, posts):
             buffer.append(part)
+        self.usernames = names.usernames()
         rows = buffer.rows()
+        rows = rows and self.usernames.link(rows)
         if rows is None and not listed:
             raise InputError("There is nothing to learn from. Give labels, posts, or both.")
         homes = pl.concat([*listed, finder.labels()], how="vertical_relaxed")

@@ -108,6 +108,8 @@ class MessageDecoder:
                 return marker, 0
         if value[0] == 0:
             return value[:_ID_PREFIX_BYTES], _ID_PREFIX_BYTES
+        if value[0] == 1:
+            return value[:_GUID_PREFIX_BYTES], _GUID_PREFIX_BYTES
         if value.startswith(SINGLE_OBJECT_MARKER):
             return value[: len(single_object_prefix())], len(single_object_prefix())
         # A bare record begins with the length of an id, and no length is written as a brace.

@@ -27,6 +27,8 @@ def upgrade(old: dict[str, Any]) -> dict[str, Any]:
         new |= {f"tables.{channel}.{name}": getattr(empty, name) for channel in FORMAT_1_CHANNELS}
         new |= {f"tables.{now}.{name}": old[f"{then}.{name}"] for then, now in _TABLES.items()}
 
+    new["usernames.names"] = new["usernames.owners"] = empty.keys
+
     parameters, fusion = old["parameters"], old["fusion"]
     gains = {name: fusion[name] for name in ("prior", "ties", "mentions")} | {
         "sl_words": fusion["words"],

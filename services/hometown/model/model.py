@@ -1,7 +1,7 @@
 """What `fit` learns, and every question that the roles ask of it."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +14,7 @@ from hometown.channels import ALL_METHODS, Channel, declared_channels
 from hometown.channels.sl_words import SL_WORDS
 from hometown.core.evidence import VectorTable
 from hometown.core.rows import Rows
+from hometown.core.usernames import Usernames
 from hometown.estimators.explanation import explain
 from hometown.estimators.learned import LearnedEstimator
 from hometown.estimators.protocol import Answers, Features, source_names
@@ -86,6 +87,7 @@ class Model:
     """Sorted `pair_keys` of each user and account that the archive showed them to mention."""
     estimator: LearnedEstimator | ThesisEstimator
     calibration: Calibration
+    usernames: Usernames = field(default_factory=Usernames)
 
     @property
     def channel_names(self) -> tuple[str, ...]:
@@ -148,7 +150,7 @@ class Model:
 
     def tokens(self, rows: Rows) -> dict[str, Ragged]:
         """What each post offers to each channel's table."""
-        tokens = {}
+        rows, tokens = self.usernames.link(rows), {}
         for channel in self.channels:
             if channel.tokens:
                 own = channel.tokens(rows)
