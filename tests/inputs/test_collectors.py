@@ -1,5 +1,6 @@
 """Files as collectors and data tools really write them."""
 
+import json
 from datetime import datetime
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pytest
 from hometown.errors import InputError
 from hometown.inputs.report import ReadReport
 from hometown.inputs.tables import read_edges, read_labels
-from tests.inputs.samples import rows_of
+from tests.inputs.samples import rows_of, status, write
 
 CASES = Path(__file__).parent / "cases"
 
@@ -221,3 +222,74 @@ def test_labels_need_no_header_but_must_not_be_swapped():
     ]
     with pytest.raises(InputError, match="latitude and longitude are swapped"):
         read_labels(CASES / "labels_swapped_east_coast.csv")
+
+
+ISO = "2024-03-31T18:05:00Z"
+FLAT = {"user_id": 1001, "created_at": ISO, "text": "hi"}
+VIEW = {"uri": "at://a/b/c", "author": {"did": "1001"}, "record": {"text": "x", "createdAt": ISO}}
+BOX = {"latitude": 30.25, "longitude": -97.75}
+MORE = {
+    "twitteR": (
+        '"","text","created","id","screenName","isRetweet","longitude","latitude"\n'
+        '"1","hi",2024-03-31 18:05:00,"501","ann",TRUE,"-97.74","30.27"\n',
+        [by("ann") | WHEN | GEOTAG | REPOST],
+    ),
+    "twitwi": (
+        "id,timestamp_utc,user_screen_name,text,user_id,user_name,retweeted_id,place_type,"
+        "place_coordinates,mentioned_ids\n"
+        "5,1711908300,ann,hi,1001,Ann A,7,city,-98|30|-97.5|30.5,2|3\n",
+        [ANN | BOX | REPOST | {"username": "ann", "mentions": ["2", "3"]}],
+    ),
+    "4CAT": (
+        "id,timestamp,body,author,author_id,language_guess,is_retweet,mentions,long_lat\n"
+        '5,2024-03-31 18:05:00,hi,ann,1001,en,yes,"bob,cy","-97.74,30.27"\n',
+        [ANN | GEOTAG | REPOST | {"username": "ann", "lang": "en", "mentions": ["bob", "cy"]}],
+    ),
+    "rtweet's box": (
+        "user_id,created_at,text,mentions_user_id,bbox_coords\n"
+        f'1001,{ISO},hi,"c(""2002"")",-98 -97.5 -97.5 -98 30 30 30.5 30.5\n',
+        [ANN | BOX | BOB],
+    ),
+    "PostGIS": (
+        "user_id,created_at,text,is_retweet,mentions,geom\n1001,2024-03-31 18:05:00+00,hi,t,{2002},"
+        "0101000020E61000008FC2F5285C6F58C085EB51B81E453E40\n",
+        [ANN | GEOTAG | BOB | REPOST],
+    ),
+    "a column of JSON": ("n\tdoc\n1\t" + json.dumps(FLAT) + "\n", [ANN]),
+    "joined files": (f"user_id,timestamp,text\n1001,{ISO},a\n" * 2, [ANN] * 2),
+    "a zone's column": (
+        "user_id,date,time,timezone,text\n1001,2024-03-31,20:05,Europe/Paris,a\n",
+        [ANN],
+    ),
+    "MongoDB": (FLAT | {"created_at": {"$date": {"$numberLong": "1711908300000"}}}, [ANN]),
+    "pandas, split": ({"columns": list(FLAT), "data": [list(FLAT.values())]}, [ANN]),
+    "R's columns": ({name: [value] * 2 for name, value in FLAT.items()}, [ANN] * 2),
+    "Debezium": ([{"payload": {"before": FLAT, "after": a}} for a in (FLAT, None)], [ANN]),
+    "GeoJSON": (
+        {"features": [{"geometry": {"coordinates": [-97.74, 30.27]}, "properties": FLAT}]},
+        [ANN | GEOTAG],
+    ),
+    "Bluesky's feed": ({"feed": [{"post": VIEW, "reply": {"parent": VIEW}}]}, [ANN]),
+    "Bluesky's thread": ({"thread": {"post": VIEW, "replies": [{"post": VIEW}]}}, [ANN] * 2),
+    "Mastodon's search": ({"accounts": [{"id": "1"}], "statuses": [status()]}, [by("7")]),
+    "Reddit's listing": ({"data": {"after": "t3_x", "children": [{"data": FLAT}]}}, [ANN]),
+}
+
+
+@pytest.mark.parametrize(("content", "expected"), MORE.values(), ids=MORE)
+def test_more_forms_are_read_with_no_flags(tmp_path, content, expected):
+    text = content if isinstance(content, str) else json.dumps(content)
+    assert_read_as(expected, write(tmp_path / "posts", text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "node1,node2\na,b\n",
+        '"V1" "V2"\n"1" a b\n',
+        '"","V1","V2"\n"1",a,b\n',
+        "from,to\na,b\nfrom,to\n",
+    ],
+)
+def test_neither_a_header_nor_a_row_number_is_an_edge(tmp_path, text):
+    assert pl.concat(read_edges(write(tmp_path / "edges", text))).rows() == [("a", "b")]

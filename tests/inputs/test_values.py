@@ -28,12 +28,12 @@ def test_ids_keep_every_digit_as_numbers_or_strings():
 
 
 def test_ids_keep_every_digit_in_a_column_with_blanks(tmp_path):
-    text = f"user_id,timestamp,text,id\n {BIG_ID} ,1,a,\n007,1,b,{BIG_ID}\n12.0,1,c,\n"
+    text = f"user_id,timestamp,text,id\n {BIG_ID} ,1,a,\n007,1,b,{BIG_ID}\n12.0,1,c,1\xa0002\n"
     rows = rows_of(write(tmp_path / "a.csv", text))
     assert [(r["user_id"], r["id"]) for r in rows] == [
         (BIG_ID, None),
         ("007", BIG_ID),
-        ("12", None),
+        ("12", "1002"),
     ]
 
 

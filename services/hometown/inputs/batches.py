@@ -22,7 +22,7 @@ from hometown.inputs.json_files import read_json
 from hometown.inputs.mapping import Layout, plain_name
 from hometown.inputs.records import Fields, RecordReader
 from hometown.inputs.report import LOOKS_USEFUL, ReadReport
-from hometown.inputs.wrappers import ENVELOPES
+from hometown.inputs.wrappers import unflattened, wraps_records
 
 _AVRO_BATCH_ROWS = 20_000
 
@@ -69,9 +69,9 @@ def _frame_batch(frame: Any) -> Batch:
 def map_batch(batch: Batch, reader: RecordReader, report: ReadReport) -> Fields:
     rows, layout = batch.rows, reader.layout
     if isinstance(rows, pl.DataFrame) and layout.missing(rows.columns):
-        if not any(name.partition(".")[0] in ENVELOPES for name in rows.columns):
+        if not batch.is_cells and not wraps_records(rows.head(50).to_dicts(), layout):
             raise layout.refusal(rows.columns, batch.where.rpartition(", ")[0])
-        rows = list(map(_nested, rows.iter_rows(named=True)))
+        rows = list(map(unflattened, rows.iter_rows(named=True)))
     if isinstance(rows, list):
         fields, faults = reader.map_records(rows, batch.positions)
     else:
@@ -100,16 +100,6 @@ def with_dates_settled(batches: Iterable[tuple[str, Fields]]) -> Iterator[tuple[
             yield from waiting
             waiting = []
     yield from waiting
-
-
-def _nested(row: dict[str, Any]) -> dict[str, Any]:
-    """An envelope that was flattened, as `data.text`, made whole again."""
-    record: dict[str, Any] = {name: value for name, value in row.items() if value is not None}
-    for name, value in row.items():
-        outer, _, inner = name.partition(".")
-        if inner and value is not None and isinstance(record.setdefault(outer, {}), dict):
-            record[outer][inner] = record.pop(name)
-    return record
 
 
 def _with_usual_types(table: pl.DataFrame) -> pl.DataFrame:

@@ -10,11 +10,12 @@ import polars as pl
 
 # What a spreadsheet would run, or turn into a number or a date, and what reading would trim.
 # Plain integers are left alone, for the sake of programs that join on them.
-_NEEDS_GUARD = r"""^[=+\-@'\s＝＋－＠]|\s$|^0[0-9]|^[0-9]+[.,:/eE+\-][0-9.,:/eE+\-]*$"""
+_NEEDS_GUARD = r"""^[=+\-@'\s＝＋－＠]|\s$|^0[0-9]|^[0-9]+[.,:/eE+\-\xa0][0-9.,:/eE+\-\xa0]*$"""
 _GUARD = "'"
 _PRINTED = re.compile(r"[\[{]|[A-Z]\w+\(\w+=")
 _PRINTED_BYTES = r"""^b(?:'.*'|".*")$"""
-_UNUSUAL = r"^['=\s]|\s$|[.,]0+$"
+_UNUSUAL = r"^['=\s]|\s$|[.,]0+$|[,\xa0][0-9]{3}$"
+_IN_THOUSANDS = r"^[0-9]{1,3}(?:[,\xa0][0-9]{3})+$"
 
 
 def guard_text(cells: pl.Expr) -> pl.Expr:
@@ -23,7 +24,7 @@ def guard_text(cells: pl.Expr) -> pl.Expr:
 
 
 def read_id_cells(cells: pl.Series) -> pl.Series:
-    """Undo `guard_text`, and the padding, `="007"` and `123.0` that other programs write."""
+    """Undo `guard_text`, and the padding, `="007"`, `1,001` and `123.0` that other programs write."""
     if not cells.str.contains(_UNUSUAL).any():
         return cells
     cell = pl.lit(cells)
@@ -32,6 +33,8 @@ def read_id_cells(cells: pl.Series) -> pl.Series:
         unguarded.str.contains(_NEEDS_GUARD) | unguarded.str.contains(r"^[0-9]+$")
     )
     tidied = cell.str.strip_chars().str.replace(r'^="(.*)"$|^([0-9]{1,15})[.,]0$', "$1$2")
+    digits = tidied.str.replace_all("[^0-9]", "")
+    tidied = pl.when(tidied.str.contains(_IN_THOUSANDS)).then(digits).otherwise(tidied)
     ids = pl.when(is_guarded).then(unguarded).otherwise(tidied).alias(cells.name)
     return pl.select(ids).to_series()
 

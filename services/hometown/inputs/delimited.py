@@ -21,13 +21,13 @@ from hometown.inputs.files import NOT_UTF8, Source
 from hometown.inputs.mapping import Layout, plain_name
 from hometown.inputs.spellings import EDGES, LABELS
 from hometown.inputs.values import only
-from hometown.inputs.wrappers import ENVELOPES
+from hometown.inputs.wrappers import wraps_records
 
 _SEPARATORS = ",\t;| "
 _LINES_BEFORE_HEADER = 50
 _COMMENT_MARKS = ("#", "%")
 _USER_FIELDS = ("user_id", "follower", "followee")
-_INDEX_NAMES = ("", "index", "unnamed0")
+_INDEX_NAMES = ("", "id", "index", "unnamed0")
 _NUMBER = re.compile(r"\s*-?[0-9]+(?:[.,][0-9]*)?\s*")
 _BARE_RETURN, _STAND_IN = re.compile(r"\r(?!\r*\n|\Z)"), "\ufdd0"
 _BACKSLASH_ESCAPE = re.compile(r'\\(["\\])')
@@ -83,6 +83,9 @@ def read_delimited(source: Source, layout: Layout) -> Iterator[Batch]:
             cells, numbers, faults, count = _split(lines, dialect, path, first_line, is_last)
             unfinished = lines[count:]
         wanted = pl.any_horizontal(pl.all().str.contains(r"\S").fill_null(False))
+        if skipped:  # Files that were joined repeat their header.
+            is_header = (pl.nth(i).eq_missing(name) for i, name in enumerate(dialect.names) if name)
+            wanted &= ~pl.all_horizontal(is_header)
         for mark in dialect.comment_marks:
             wanted &= ~pl.first().str.starts_with(mark).fill_null(False)
         if not (is_data := cells.select(wanted).to_series()).all():
@@ -133,14 +136,12 @@ def _without_header(head: list[str], path: Path, layout: Layout) -> _Dialect:
     ]
     if not filled:
         raise InputError(f"{path}: the file is empty.")
-    separator = next((mark for mark in "\t" + _SEPARATORS if mark in filled[-1][1].strip()), ",")
+    separator = next((mark for mark in "\t;,| " if mark in filled[-1][1].strip()), ",")
     first, *rest = rows = [_cells(line, separator) or [""] for _, line in filled]
     widest, line = max(rows, key=len), filled[0][0]
     numbers = [str(number + 1) for number in range(len(widest))]
-    if "text" in layout.fields and any(name.partition(".")[0] in ENVELOPES for name in first):
-        inner = [name.partition(".")[2] for name in first]
-        if not layout.missing(inner) or (rest and any(cell[:1] == "{" for cell in rest[0])):
-            return _Dialect(separator, first, line)
+    if wraps_records((dict(zip(first, row, strict=False)) for row in rest), layout):
+        return _Dialect(separator, first, line)
     if layout.chosen and not layout.missing(numbers):
         return _Dialect(separator, numbers, 0)
     if (
@@ -150,7 +151,9 @@ def _without_header(head: list[str], path: Path, layout: Layout) -> _Dialect:
     ):
         return _Dialect(separator, layout.required, 0, _COMMENT_MARKS)
     if layout is EDGES and len(widest) > 1 and len(layout.missing(first)) == 2:
-        index = numbers[: len(first) > 2 and plain_name(first[0]) in _INDEX_NAMES]
+        # R's header has no cell for the row names.
+        is_r = filled[0][1].startswith('"') and {len(row) for row in rest} == {len(first) + 1}
+        index = numbers[: is_r or (len(first) > 2 and plain_name(first[0]) in _INDEX_NAMES)]
         are_numbers = [all(map(_NUMBER.fullmatch, row[:2])) for row in rows]
         is_header = bool(rest) and all(are_numbers[1:]) and not any(map(_NUMBER.fullmatch, first))
         has_header = index or is_header or head[0].startswith("%%MatrixMarket")

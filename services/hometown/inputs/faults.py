@@ -10,7 +10,15 @@ from hometown.arrays import Array
 Fault = tuple[int, str, str]
 """A position, a fixed reason fit for a metric label, and a detail for people."""
 
-MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
+MALFORMED = (
+    OSError,
+    ValueError,
+    TypeError,
+    LookupError,
+    AttributeError,
+    OverflowError,
+    RecursionError,
+)
 """What comes of treating a value as the kind that its platform documents, when it is not."""
 
 

@@ -31,7 +31,7 @@ def plain_name(name: str) -> str:
 @lru_cache(maxsize=4096)
 def _splits(path: str) -> list[tuple[str, str]]:
     """Each name under which a path may begin, the longest first, with the rest of the path."""
-    steps = path.partition("=")[0].split(".")
+    steps = path.partition("=")[0].removeprefix(".").split(".")
     heads = accumulate(map(plain_name, steps))
     return [(head, ".".join(steps[i:])) for i, head in enumerate(heads, 1)][::-1]
 
@@ -85,7 +85,7 @@ class Records:
                 if name not in self._inner:
                     self._inner[name] = Records(column)
                 found += [(f"{name}.{key}", inner) for key, inner in self._inner[name].at(rest)]
-        return found
+        return [each for each in found if "." in each[0]] if path[0] == "." else found
 
     def named(self, head: str) -> list[Found]:
         if head not in self._columns:

@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from hometown.inputs.cells import structure
 from hometown.inputs.times import ZONE_HOURS
@@ -40,6 +41,10 @@ def after_slash(uri: str) -> str:
     return uri.rpartition("/")[2]
 
 
+def owner(uri: str) -> str:
+    return uri.removeprefix("at://").partition("/")[0]
+
+
 def if_text(id_: Any) -> str | None:
     """pandas turns `id_str` into a number and rounds it, but leaves `id` alone."""
     return id_ if isinstance(id_, str) else None
@@ -71,6 +76,8 @@ def day_and_clock(day: Any, clock: Any, zone: Any) -> str | None:
         clock = ":".join(re.findall("..", clock.zfill(4 if len(clock) <= 4 else 6)))
     if ":" in str(day) or not re.match(r"[0-9]{1,2}:[0-9]{2}", clock):
         return None
+    if "/" in str(zone):
+        return datetime.fromisoformat(f"{day} {clock}").replace(tzinfo=ZoneInfo(zone)).isoformat()
     is_zone = _OFFSET.fullmatch(str(zone)) or re.fullmatch(r"[A-Z]{3,4}", str(zone))
     return f"{day} {clock} {zone if is_zone else ''}"
 
@@ -126,7 +133,7 @@ def addressed(author: Any, facets: Any, *uris: str | None) -> list[str]:
     features = (each for facet in facets or () for each in facet.get("features") or ())
     accounts = [feature["did"] for feature in features if feature.get("did")]
     for uri in filter(None, uris):
-        if (account := uri.removeprefix("at://").partition("/")[0]) not in (author, *accounts):
+        if (account := owner(uri)) not in (author, *accounts):
             accounts.append(account)
     return accounts
 

@@ -71,7 +71,7 @@ def _outline(paths: list[list[str]]) -> Any:
 
 
 decode_tweet = msgspec.json.Decoder(
-    _outline([re.split(r"\.", p.partition("=")[0]) for p in POSTS.paths])
+    _outline([p.partition("=")[0].lstrip(".").split(".") for p in POSTS.paths])
 ).decode
 """Nine tenths of a tweet are of no use. Twitter spells its keys as the table does, so the rest can
 be passed over unparsed."""

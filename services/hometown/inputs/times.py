@@ -21,7 +21,8 @@ _RESPELLINGS = [
     (r"^(20[0-9]{2})([0-9]{2})([0-9]{2})$", "$1-$2-$3"),
     (r"^([0-9]{1,2})\.([0-9]{1,2})\.([0-9]{4}),?", "$3-$2-$1"),
     (r"^([0-9]{4})[/.年]([0-9]{1,2})[/.月]([0-9]{1,2})日?", "$1-$2-$3"),
-    (r"\s*(?:UTC|GMT|Z| \(.*\))$", ""),
+    (r" \(.*\)$|\[.*\]$| ·", ""),
+    (r"\s*(?:UTC|GMT|Z)$", ""),
     (r"\s*(?:UTC|GMT)([+-])", "$1"),
     (r"([0-9]) ([+-][0-9:]+)$", "$1$2"),
     (r"^([0-9-]{8,10})T", "$1 "),
@@ -132,7 +133,7 @@ def _from_words(text: str) -> int | None:
 
     with suppress(ValueError, KeyError, ArithmeticError):
         if _WHOLE_DATE.search(text):
-            return round(parser.parse(text, tzinfos=offset_s).timestamp() * 1000)  # type: ignore[arg-type]
+            return round(parser.parse(text, tzinfos=offset_s).timestamp() * 1e6) // 1000  # type: ignore[arg-type]
     return None
 
 

@@ -24,6 +24,7 @@ _NO_VALUE = ["", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "-", "absent
 _TRUE = ["true", "t", "yes", "y", "1", "1.0"]
 _FALSE = ["false", "f", "no", "n", "0", "0.0"]
 _ACCOUNT_NAME = r"""[^\s,;|@\[\]{}"'][^\s,;|\[\]{}"']*"""
+_R_OR_PANDAS = re.compile(r"^(?:c\(|character\(0)|\)$|(?<=[0-9])\.0$")
 _ACCOUNT_KEYS = "id_str", "id", "did", "username", "screen_name"
 _AVRO_TYPES = "string", "long", "int", "double", "boolean"
 
@@ -170,8 +171,10 @@ def mention_lists(values: list[Any]) -> pl.Series:
 
 
 def _listed(value: Any) -> list[Any] | None:
-    if isinstance(value, str) and ("{'" in value or '{"' in value or "(" in value):
+    if isinstance(value, str) and ("{'" in value or '{"' in value or "=" in value):
         value = structure(value)
+    elif isinstance(value, str):
+        value = _R_OR_PANDAS.sub("", value)
     if value is None or isinstance(value, dict | list):
         return value if isinstance(value, list) else [value] if value else None
     return None if (text := _text(value)).lower() in _NO_VALUE else re.findall(_ACCOUNT_NAME, text)

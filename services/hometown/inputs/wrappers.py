@@ -1,5 +1,6 @@
 """The records inside envelopes, pages of results and other wrappers."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -8,20 +9,8 @@ from hometown.inputs.cells import structure
 from hometown.inputs.faults import MALFORMED
 from hometown.inputs.mapping import Layout, plain_name
 
-ENVELOPES = [
-    "data",
-    "payload",
-    "after",
-    "fullDocument",
-    "_source",
-    "statuses",
-    "post",
-    "tweet",
-    "value",
-    "children",
-]
-"""Where one of these holds records, whatever stands beside it is only their context."""
-
+# Where one of these holds records, whatever stands beside it is only their context.
+_ENVELOPES = "data payload after fullDocument _source statuses post tweet value children properties"
 _DEEPEST = 8
 _NO_POST = {"meta": True}
 
@@ -33,16 +22,33 @@ def unwrap(value: Any, layout: Layout, depth: int = 0) -> list[Any]:
     if type(value) is not dict or not value or depth >= _DEEPEST:
         return [value]
     if not (missing := _count_missing(layout, tuple(value))):
-        is_by_column = type(next(iter(value.values()))) is dict and _is_by_column(value)
-        return _transposed(value) if is_by_column else [value]
+        return _by_row(value) if type(next(iter(value.values()))) in (dict, list) else [value]
     if value.keys() <= {"stream", "event", "payload"} and value.get("event", "update") != "update":
         return [value]
-    for key in ENVELOPES:
+    for key in _ENVELOPES.split():
         if key in value and isinstance(inner := structure(value[key]), dict | list):
             return unwrap(_in_context(inner, value, layout), layout, depth + 1)
     # What lacks only one field is a faulty post, and any post inside it is one that it quotes.
-    lists = [v for v in value.values() if missing > 1 and _holds_posts(v, layout, depth + 1)]
+    inner = (v for key, v in value.items() if key != "before")  # A row that Debezium saw deleted.
+    lists = [v for v in inner if missing > 1 and _holds_posts(v, layout, depth + 1)]
     return unwrap(lists, layout, depth) if lists else [value]
+
+
+def unflattened(row: dict[str, Any]) -> dict[str, Any]:
+    """A table's row with its envelope made whole, from columns such as `data.text` or from JSON."""
+    record: dict[str, Any] = {}
+    for name, value in row.items():
+        outer, _, inner = name.partition(".")
+        if value is not None and inner and isinstance(record.setdefault(outer, {}), dict):
+            record[outer][inner] = value
+        elif value is not None:
+            record[name] = structure(value)
+    return record
+
+
+def wraps_records(rows: Iterable[dict[str, Any]], layout: Layout) -> bool:
+    inner = (record for row in rows for record in unwrap(unflattened(row), layout))
+    return any(isinstance(each, dict) and not layout.missing(tuple(each)) for each in inner)
 
 
 @lru_cache(maxsize=256)
@@ -57,21 +63,24 @@ def _holds_posts(value: Any, layout: Layout, depth: int) -> bool:
     return depth < _DEEPEST and any(_holds_posts(item, layout, depth + 1) for item in items)
 
 
-def _is_by_column(table: dict[str, Any]) -> bool:
-    """pandas writes a frame as `{column: {row: value}}` unless it is told otherwise."""
-    rows = next(iter(table.values())).keys()
-    return bool(rows) and all(type(c) is dict and c.keys() == rows for c in table.values())
-
-
-def _transposed(table: dict[str, Any]) -> list[Any]:
-    return [{name: table[name][row] for name in table} for row in next(iter(table.values()))]
+def _by_row(table: dict[str, Any]) -> list[Any]:
+    """pandas writes `{column: {row: value}}` and R `{column: [value]}`. Else it is one record."""
+    columns = [dict(enumerate(c)) if isinstance(c, list) else c for c in table.values()]
+    if not all(type(column) is dict and column.keys() == columns[0].keys() for column in columns):
+        return [table]
+    rows = ([column[row] for column in columns] for row in columns[0])
+    return [dict(zip(table, row, strict=True)) for row in rows] or [table]
 
 
 def _in_context(inner: Any, outer: dict[str, Any], layout: Layout) -> Any:
     """What an envelope holds, with what the envelope says of it."""
     items = inner if isinstance(inner, list) else [inner]
     with suppress(*MALFORMED):
-        if "columns" in outer:  # pandas' `orient="split"`.
+        if "geometry" in outer:  # A GeoJSON feature.
+            items = [{"geometry": outer["geometry"]} | inner]
+        elif "replies" in outer:  # A Bluesky thread.
+            items = [inner, *outer["replies"]]
+        elif "columns" in outer:  # pandas' `orient="split"`.
             items = [dict(zip(outer["columns"], row, strict=True)) for row in items]
         elif "includes" in outer:
             _expand(items, outer["includes"])
