@@ -5,6 +5,7 @@ import random
 import sys
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 import polars as pl
 
@@ -16,6 +17,7 @@ from tests.support.proxy import LossyProxy
 
 _KINDS = [f"{fault} {role}" for fault in ("kill", "freeze", "roll") for role in ROLES]
 _KINDS += ["restart_broker", "restart_redis", "lose_reply", "flush_scripts", "fill_redis"]
+_KINDS += ["add_partitions", "fail_over", "restore_backup", "late_archive", "roll_model"]
 
 
 def main() -> None:
@@ -23,10 +25,10 @@ def main() -> None:
     parser.add_argument("--posts", type=int, default=1_000_000)
     parser.add_argument("--faults", type=int, default=50)
     parser.add_argument("--without-guard", action="store_true", help="the run should then fail")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0], help="one run for each")
+    parser.add_argument("--logs", type=Path, help="keep the roles' logs in this folder")
     options = parser.parse_args()
-    faults = (_KINDS * options.faults)[: options.faults]
-    random.Random(0).shuffle(faults)
-    posts = pl.concat(stream(options.posts, USERS // 20))
+    posts, failures = pl.concat(stream(options.posts, USERS // 20)), 0
 
     with bench() as servers:
         model = servers.model(SHORT_BUCKETS, USERS // 20)
@@ -35,29 +37,30 @@ def main() -> None:
                 settle(settings, service)
             expected_users, expected_events = everything_in(settings.redis)
 
-        watch = Stopwatch()
-        with (
-            servers.topic(iter([])) as topic,
-            servers.deployment(topic, "--appendonly", "yes") as (settings, [redis]),
-            LossyProxy(redis.port) as proxy,
-        ):
-            where = (
-                model,
-                replace(settings, shards=12),
-                servers.folder,
-                servers.kafka,
-                [redis],
-                proxy,
+        for seed in options.seeds:
+            faults = (_KINDS * options.faults)[: options.faults]
+            random.Random(seed).shuffle(faults)
+            (logs := (options.logs or servers.folder) / f"seed-{seed}").mkdir(
+                exist_ok=True, parents=True
             )
-            Chaos(*where, guarded=not options.without_guard).run(posts, faults)
-            users, events = everything_in(settings.redis)
+            watch = Stopwatch()
+            with (
+                servers.topic(iter([])) as topic,
+                servers.deployment(topic, "--appendonly", "yes") as (settings, [redis]),
+                LossyProxy(redis.port) as proxy,
+            ):
+                where = model, replace(settings, shards=12), logs, servers.kafka, [redis], proxy
+                users, events = Chaos(*where, guarded=not options.without_guard).run(posts, faults)
 
-    differing = sum(users.get(user) != expected_users.get(user) for user in users | expected_users)
-    print(f"{len(posts):,} posts and {len(faults)} faults in {watch.seconds:.0f} s")
-    print(dict(Counter(faults)), f"{proxy.lost_replies} replies lost")
-    print(f"{differing:,} of {len(expected_users):,} users differ from the undisturbed run")
-    print(f"{len(events)} events; equal to the undisturbed run's: {events == expected_events}")
-    sys.exit(bool(differing or events != expected_events))
+            differing = sum(users.get(u) != expected_users.get(u) for u in users | expected_users)
+            failures += bool(differing or events != expected_events)
+            print(f"Seed {seed}: {len(posts):,} posts, {len(faults)} faults, {watch.seconds:.0f} s")
+            print(
+                f"  {differing:,} of {len(expected_users):,} users differ from the undisturbed run"
+            )
+            print(f"  {len(events)} events; the same: {events == expected_events}", flush=True)
+    print(dict(Counter(faults)))
+    sys.exit(failures)
 
 
 if __name__ == "__main__":

@@ -67,6 +67,22 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Over 1% of messages are unreadable. The dead-letter topic says why.
+      - alert: HometownWrongClock
+        expr: >-
+          sum by (clock) (rate(hometown_misdated_posts_total{clock!="behind"}[10m]))
+          / scalar(sum(rate(hometown_posts_total[10m]))) > 0.01
+        labels: {severity: warning}
+        annotations:
+          summary: Over 1% of posts have a time that is {{ $labels.clock }}. Check the producers.
+      # An archive is behind the clock too, but it ends.
+      - alert: HometownPostsBehindClock
+        expr: >-
+          sum(rate(hometown_misdated_posts_total{clock="behind"}[10m]))
+          / sum(rate(hometown_posts_total[10m])) > 0.1
+        for: 3h
+        labels: {severity: warning}
+        annotations:
+          summary: Over 10% of posts are half an hour old when they come. Check the time zones.
       - alert: HometownWindowRefused
         expr: sum(increase(hometown_refused_windows_total[1h])) > 0
         labels: {severity: warning}

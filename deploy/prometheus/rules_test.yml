@@ -40,6 +40,31 @@ tests:
             exp_annotations:
               summary: The shards stage is waiting on redis.
 
+  - name: One producer writes local time east of Greenwich, and another west of it
+    interval: 1m
+    input_series:
+      - series: hometown_posts_total{outcome="applied"}
+        values: 0+1000x200
+      - series: hometown_misdated_posts_total{clock="ahead"}
+        values: 0x20 0+300x179
+      - series: hometown_misdated_posts_total{clock="behind"}
+        values: 0+300x200
+    alert_rule_test:
+      - {alertname: HometownWrongClock, eval_time: 20m, exp_alerts: []}
+      - {alertname: HometownPostsBehindClock, eval_time: 100m, exp_alerts: []}
+      - alertname: HometownWrongClock
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, clock: ahead}
+            exp_annotations:
+              summary: Over 1% of posts have a time that is ahead. Check the producers.
+      - alertname: HometownPostsBehindClock
+        eval_time: 195m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Over 10% of posts are half an hour old when they come. Check the time zones.
+
   - name: One backlog grows while another is worked off
     interval: 1m
     input_series:

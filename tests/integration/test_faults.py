@@ -33,19 +33,13 @@ def undisturbed(broker, model_path, posts, tmp_path_factory):
 def test_faults_change_nothing(
     apache_only, undisturbed, broker, redis, settings, model_path, posts, tmp_path
 ):
-    faults = [
-        "kill bucketer",
-        "lose_reply",
-        "kill olim",
-        "restart_redis",
-        "kill elim",
-        "fill_redis",
-    ]
-    faults += ["freeze olim", "restart_broker", "flush_scripts", "roll olim"]
+    faults = ["kill bucketer", "lose_reply", "kill olim", "restart_redis", "add_partitions"]
+    faults += ["kill elim", "fill_redis", "roll_model", "freeze olim", "late_archive"]
+    faults += ["restart_broker", "restore_backup", "flush_scripts", "fail_over", "roll olim"]
     with LossyProxy(redis.port) as proxy:
-        Chaos(model_path, settings, tmp_path, broker, [redis], proxy).run(posts, faults)
+        held = Chaos(model_path, settings, tmp_path, broker, [redis], proxy).run(posts, faults)
     assert proxy.lost_replies == 1
-    assert everything_in(redis.url) == undisturbed
+    assert held == undisturbed
 
 
 def test_faults_change_nothing_on_a_cluster(
@@ -53,9 +47,10 @@ def test_faults_change_nothing_on_a_cluster(
 ):
     with redis_cluster(tmp_path, "--appendonly", "yes") as nodes:
         settings = replace(settings, redis=nodes[0].url)
-        faults = ["kill olim", "fill_redis", "restart_redis", "flush_scripts", "freeze bucketer"]
-        Chaos(model_path, settings, tmp_path, broker, nodes).run(posts, faults)
-        assert everything_in(settings.redis) == undisturbed
+        faults = ["kill olim", "fill_redis", "restart_redis", "freeze bucketer", "restore_backup"]
+        assert (
+            Chaos(model_path, settings, tmp_path, broker, nodes).run(posts, faults) == undisturbed
+        )
 
 
 def test_a_lost_reply_counts_twice_without_the_replay_guard(
@@ -63,8 +58,7 @@ def test_a_lost_reply_counts_twice_without_the_replay_guard(
 ):
     with LossyProxy(redis.port) as proxy:
         chaos = Chaos(model_path, settings, tmp_path, broker, [redis], proxy, guarded=False)
-        chaos.run(posts, ["lose_reply"] * 2)
-    assert everything_in(redis.url)[0] != undisturbed[0]
+        assert chaos.run(posts, ["lose_reply"] * 2)[0] != undisturbed[0]
 
 
 def test_work_resumes_unaided_when_redis_comes_back(service, settings, redis, model, posts):

@@ -6,11 +6,22 @@ from dataclasses import replace
 import polars as pl
 
 import hometown
+from hometown.adapters.forgotten_file import local_list, read_local_list
 from hometown.adapters.redis_client import Redis
 from hometown.adapters.redis_restrictions import FORGOTTEN, RestrictionList
+from hometown.core.notices import AccountNotice, Restriction
 from hometown.demo.service import Service
+from hometown.inputs.messages import encode_notice, encode_posts
+from hometown.service.publishing import open_topic, publish_notices
 from tests.support.cluster import client_of
-from tests.support.deployment import run_command, send_posts, send_values, settle
+from tests.support.deployment import (
+    inferred,
+    run_command,
+    send_posts,
+    send_values,
+    settle,
+    wait_for,
+)
 
 
 def test_forgotten_users_stay_out(
@@ -53,6 +64,66 @@ def test_forgotten_users_stay_out(
 
     stored = b"".join(b"".join(client.hvals(key)) for key in client.scan_iter("hometown:user:*"))
     assert not any(text.encode() in stored for text in posts["text"][:300] if len(text) > 30)
+
+
+def test_a_restored_backup_brings_nobody_back(service, settings, redis, posts, state_home):
+    forgotten, deleted, later = users = posts["user_id"].unique(maintain_order=True)[:3].to_list()
+    client = client_of(redis)
+
+    def restore():
+        for key, value in backup.items():
+            client.restore(key, 0, value, replace=True)
+        client.delete(*set(client.keys()) - set(backup))
+        assert client.exists(*(f"hometown:user:{user}" for user in users)) == 3
+
+    send_posts(settings, posts[:500])
+    with service:
+        settle(settings, service)
+        backup = {key: client.dump(key) for key in client.keys()}
+        send_values(settings, [json.dumps({"user_delete": {"id_str": deleted}})])
+        settle(settings, service)
+        assert len(read_local_list()) == 1
+        assert not run_command("forget", forgotten, "--redis", redis.url).stderr
+    where = ["--redis", redis.url, "--kafka", settings.kafka, "--topic", settings.topic]
+    assert run_command("forget", later, *where).returncode == 0
+
+    restore()
+    local_list().unlink()
+    with service:
+        wait_for(lambda: not client.exists(*(f"hometown:user:{user}" for user in users)))
+        wait_for(lambda: len(read_local_list()) == 3)
+
+
+def test_platforms_restrictions_hold_while_they_last(service, settings, model, posts, tmp_path):
+    posts = posts[:3000]
+    tagged = posts.filter(pl.col("latitude").is_not_null())["user_id"]
+    answers = inferred(model, posts).answers.filter(pl.col("source").str.contains("geotags"))
+    scrubbed, hidden = answers.filter(pl.col("user_id").is_in(tagged.implode()))["user_id"][:2]
+    notices = [
+        AccountNotice(scrubbed, Restriction.GEOTAGS_SCRUBBED),
+        AccountNotice(hidden, Restriction.PROTECTED),
+    ]
+
+    def check(answers):
+        sources = dict(answers.select("user_id", "source").iter_rows())
+        assert "geotags" not in sources[scrubbed] and hidden not in sources
+
+    send_posts(settings, posts)
+    with service:
+        settle(settings, service)
+        publish_notices(open_topic(settings), settings.topic, notices)
+        send_posts(settings, posts.with_columns(pl.col("time_ms") + 86_400_000))
+        settle(settings, service)
+        check(hometown.locate(redis=settings.redis))
+
+        publish_notices(open_topic(settings), settings.topic, [notices[1]._replace(is_on=False)])
+        send_posts(settings, posts)
+        settle(settings, service)
+        assert hometown.locate([hidden], redis=settings.redis)["place"].item()
+
+    lines = [*encode_posts(posts, "json"), *map(encode_notice, notices)]
+    (tmp_path / "posts.jsonl").write_bytes(b"\n".join(lines))
+    check(hometown.infer(model, tmp_path / "posts.jsonl"))
 
 
 def test_an_imported_list_erases_its_users(redis, state_home, tmp_path):

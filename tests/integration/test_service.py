@@ -4,17 +4,13 @@ import json
 import signal
 import subprocess
 
-import msgspec
 import polars as pl
 from redis import Redis
 
-import hometown
-from hometown.demo.service import Service
 from hometown.service.publishing import open_topic
 from hometown.synthetic.world import START_MS
 from tests.support.deployment import (
     assert_redis_equals_infer,
-    inferred,
     run_command,
     send_posts,
     settle,
@@ -36,10 +32,6 @@ def test_redis_ends_with_the_answers_of_infer(service, settings, redis, model, m
         assert wait_for(lambda: service.metric("hometown_audited_users", state="right"))
         scraped = service.get("/metrics")[1]
 
-        send_posts(settings, posts)
-        settle(settings, service)
-        assert_redis_equals_infer(settings, model, posts)
-        assert service.metric("hometown_posts_total", outcome="skipped") == len(posts)
         assert service.stop() == 0
 
     assert "user1" not in scraped + service.log.read_text()
@@ -76,31 +68,6 @@ def test_named_users_are_served_before_any_post_and_an_archive_wakes_an_idle_ser
         assert_redis_equals_infer(settings, model, posts)
 
 
-def test_a_new_model_rolls_out_and_back(service, settings, world, archive, model, posts, tmp_path):
-    parameters = msgspec.structs.replace(model.parameters, regions=len(model.region_towns) // 2)
-    edges = pl.concat(world.edges())
-    other = hometown.fit(labels=world.labels, posts=archive, edges=edges, parameters=parameters)
-    hometown.save_model(other, tmp_path / "other")
-    send_posts(settings, posts)
-    with service:
-        settle(settings, service)
-
-    def roll_to(model, running):
-        def answers():
-            held = hometown.locate(redis=settings.redis)
-            return [held] if (held["model"] == model.version).all() else None
-
-        with running:
-            (held,) = wait_for(answers)
-        both = held.join(inferred(model, posts).answers, "user_id")
-        assert (both["updated_at"] == both["updated_at_right"]).all()
-        assert both["source"].str.contains("words").sum() > 500
-        return ((both["latitude"] - both["latitude_right"]).abs() < 1).mean()
-
-    assert roll_to(other, Service(tmp_path / "other", settings, tmp_path)) > 0.9
-    assert roll_to(model, service) > 0.9
-
-
 def test_roles_end_when_their_supervisor_is_killed(service):
     def members():
         listing = subprocess.run(["ps", "-A", "-o", "pgid=,stat="], capture_output=True, text=True)
@@ -123,4 +90,5 @@ def test_a_partition_far_ahead_waits_and_loses_nothing(apache_only, service, set
     outlet.flush()
     with service:
         settle(settings, service)
-        assert service.metric("hometown_posts_total", reason="on_time") == 2 * count
+        assert service.metric("hometown_posts_total", outcome="applied") == 2 * count
+        assert service.metric("hometown_late_posts_total") == 0

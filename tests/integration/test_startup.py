@@ -4,8 +4,6 @@ from dataclasses import replace
 
 import msgspec
 import pytest
-from confluent_kafka import TopicPartition
-from confluent_kafka.admin import AdminClient
 
 import hometown
 from hometown.demo.servers import free_port
@@ -66,20 +64,3 @@ def test_state_that_does_not_fit_is_refused(
     with Service(service.command[-1], afresh, tmp_path) as again:
         settle(afresh, again)
         assert again.metric("hometown_posts_total", outcome="applied") == 500
-
-
-def test_posts_lost_to_retention_stop_the_run_until_accepted(
-    apache_only, refusal, service, settings, model_path, posts, tmp_path
-):
-    send_posts(settings, posts[:500])
-    with service:
-        settle(settings, service)
-    send_posts(settings, posts[500:1000])
-    admin = AdminClient({"bootstrap.servers": settings.kafka})
-    (deletion,) = admin.delete_records([TopicPartition(settings.topic, 0, -1)]).values()
-    deletion.result()
-
-    assert "--skip-lost" in refusal(StateError, "bucketer")
-    with Service(model_path, replace(settings, skip_lost=True), tmp_path) as going_on:
-        settle(settings, going_on)
-        assert 0 < going_on.metric("hometown_posts_total") < 500

@@ -1,10 +1,9 @@
-"""Loads the model, makes the topics, and checks that Kafka and Redis fit this run."""
+"""Makes the topics, and checks that Kafka and Redis fit this run."""
 
 import gc
 import threading
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 from hometown.adapters.forgotten_file import read_local_list
 from hometown.adapters.forgotten_topic import ForgottenTopic
@@ -13,7 +12,7 @@ from hometown.adapters.redis_client import Redis
 from hometown.adapters.redis_restrictions import RestrictionList
 from hometown.adapters.redis_state import START_OVER, Deployment, ServiceState
 from hometown.errors import StateError
-from hometown.model.folder import load_model
+from hometown.model.model import Model
 from hometown.runtime import metrics
 from hometown.runtime.stage import Context, Stage
 from hometown.settings import Settings
@@ -29,9 +28,8 @@ _STAGES: dict[str, Callable[[Context], Stage]] = {
 
 
 def prepare_stages(
-    names: list[str], model_path: Path, settings: Settings, stopping: threading.Event
+    names: list[str], model: Model, settings: Settings, stopping: threading.Event
 ) -> list[Stage]:
-    model = load_model(model_path)
     redis = Redis(settings.redis)
     state = ServiceState(redis)
     state.check_never_evicts()
@@ -63,6 +61,8 @@ def prepare_stages(
     metrics.MODEL.labels(model.version).set(1)
     metrics.MODEL_FITTED.set(model.fitted_at_ms / 1000)
     # Batches make many short-lived objects and no cycles; collecting them is time lost.
+    gc.unfreeze()
+    gc.collect()
     gc.freeze()
     gc.set_threshold(1_000_000)
     context = Context(

@@ -6,7 +6,6 @@ import os
 import signal
 import sys
 import threading
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from multiprocessing.connection import wait as wait_for_exit
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -99,16 +98,10 @@ def _run_role(role: str, model_path: Path, settings: Settings) -> None:
     stopping = _stop_on_signals()
     threading.Thread(target=_die_with_parent, daemon=True).start()
     log_as_json(settings)
-    from hometown.service.startup import prepare_stages
+    from hometown.service.role import run_stages
 
     try:
-        stages = prepare_stages(STAGES_BY_ROLE[role], model_path, settings, stopping)
-        with ThreadPoolExecutor() as pool:
-            running = [pool.submit(stage.run) for stage in stages]
-            wait(running, return_when=FIRST_EXCEPTION)
-            stopping.set()
-        for stage in running:
-            stage.result()
+        run_stages(STAGES_BY_ROLE[role], model_path, settings, stopping)
     except HometownError as error:
         log.error("%s", error)
         sys.exit(error.exit_code)
