@@ -79,7 +79,7 @@ def test_a_restored_backup_brings_nobody_back(service, settings, redis, posts, s
     send_posts(settings, posts[:500])
     with service:
         settle(settings, service)
-        backup = {key: client.dump(key) for key in client.keys()}
+        backup = {key: client.dump(key) for key in client.scan_iter()}
         send_values(settings, [json.dumps({"user_delete": {"id_str": deleted}})])
         settle(settings, service)
         assert len(read_local_list()) == 1

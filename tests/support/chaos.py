@@ -163,7 +163,7 @@ class Chaos:
         self._back_up()
 
     def fail_over(self):
-        """A replica that has missed the last writes takes over. The old primary keeps its clients."""
+        """A replica that missed the last writes takes over. The old primary keeps its clients."""
         (old,), folder = self._nodes, Path(mkdtemp(dir=self._folder))
         new = self._stack.enter_context(PrivateRedis(folder, "--appendonly", "yes"))
         client_of(old).config_set("repl-diskless-sync", "no")
