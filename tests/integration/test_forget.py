@@ -82,7 +82,7 @@ def test_a_restored_backup_brings_nobody_back(service, settings, redis, posts, s
         backup = {key: client.dump(key) for key in client.scan_iter()}
         send_values(settings, [json.dumps({"user_delete": {"id_str": deleted}})])
         settle(settings, service)
-        assert len(read_local_list()) == 1
+        wait_for(lambda: len(read_local_list()) == 1)
         assert not run_command("forget", forgotten, "--redis", redis.url).stderr
     where = ["--redis", redis.url, "--kafka", settings.kafka, "--topic", settings.topic]
     assert run_command("forget", later, *where).returncode == 0

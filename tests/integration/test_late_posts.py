@@ -43,8 +43,8 @@ def test_a_clock_that_runs_ahead_loses_nothing_and_is_reported(service, settings
         wait_for(lambda: service.metric("hometown_posts_total", outcome="applied") == len(live))
         assert service.metric("hometown_misdated_posts_total", clock="ahead") == len(live)
         assert "time zones" in service.log.read_text()
-        held = hometown.locate(live["user_id"].unique(), redis=settings.redis)
-        assert held["place"].null_count() == 0
+        held = hometown.locate(hometown.infer(model, live)["user_id"], redis=settings.redis)
+        assert held["place"].count() == len(held) > 500
         assert held["updated_at"].max().timestamp() <= time.time()
 
         # Live windows stay open, and hold no archive's events back.

@@ -116,7 +116,9 @@ class Updater:
             posts = np.flatnonzero(is_post)
             _, first = np.unique(pair_keys(post[posts].view(np.uint64), batch.time_ms[posts]), True)
             is_repeat[np.delete(posts, first)] = True
-            is_repeat &= is_late | batch.may_repeat
+            # Where the shard still holds the period, a post that brings a new token is no repeat.
+            tokens = sum(rows.lengths for rows in batch.rows.values())
+            is_repeat &= batch.may_repeat | (is_late & (tokens == 0))
         records.counted = union(records.counted, post[is_post & ~(is_repeat & batch.may_repeat)])
         return is_repeat
 
