@@ -66,7 +66,7 @@ def test_forgotten_users_stay_out(
     assert not any(text.encode() in stored for text in posts["text"][:300] if len(text) > 30)
 
 
-def test_a_restored_backup_brings_nobody_back(service, settings, redis, posts, state_home):
+def test_a_restored_backup_brings_nobody_back(state_home, service, settings, redis, posts):
     forgotten, deleted, later = users = posts["user_id"].unique(maintain_order=True)[:3].to_list()
     client = client_of(redis)
 

@@ -62,6 +62,7 @@ class Restrictions:
         Most notices only confirm what holds already, and give none.
         """
         entries, said = {}, dict[tuple[int, str], tuple[int, bool]]()
+        notices = sorted(notices, key=lambda each: min(each.time_ms or now_ms, now_ms))
         keys = user_keys(pl.Series([notice.user_id for notice in notices], dtype=pl.String))
         for key, (user_id, name, is_on, time_ms) in zip(keys.tolist(), notices, strict=True):
             held = said.get((key, name)) or self._states.get(key, {}).get(name, (-1, False))

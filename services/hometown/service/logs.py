@@ -26,3 +26,4 @@ def log_as_json(settings: Settings) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonFormatter(settings))
     logging.basicConfig(level=logging.INFO, handlers=[handler], force=True)
+    logging.getLogger("httpx").setLevel(logging.WARNING)  # It would log every call to the registry.
