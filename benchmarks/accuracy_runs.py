@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from benchmarks.datasets import DataSet
-from hometown.arrays import Array, KeyIndex
+from hometown.arrays import Array, KeyIndex, Ragged
 from hometown.channels import ALL_METHODS
-from hometown.estimators.protocol import Answers
+from hometown.estimators.protocol import Features
 from hometown.evaluation.holdout import Split, fit_split, score
 from hometown.evaluation.metrics import errors_km
 from hometown.geo.distance import unit_vectors
@@ -23,6 +23,7 @@ _ABLATIONS = {
     "TL-words": (["tl_words"], ALL_METHODS),
     "events": (["events"], ALL_METHODS),
     "ties": ([], ALL_METHODS - {"lmm"}),
+    "claims": ([], ALL_METHODS - {"claims"}),
 }
 
 
@@ -32,9 +33,9 @@ class _Watched(Model):
 
     asked: list[tuple[Array, ...]] = field(default_factory=list)
 
-    def answer(self, *arguments: Any) -> Answers:
-        self.asked.append(arguments[:3])
-        return super().answer(*arguments)
+    def features(self, *arguments: Any) -> Features:
+        self.asked.append(arguments[:4])
+        return super().features(*arguments)
 
 
 class Run:
@@ -45,9 +46,9 @@ class Run:
         self.model = model = fit_split(split, data.rows, data.edges, parameters, unseen=unseen)
         watched = _Watched(*(getattr(model, each.name) for each in fields(Model)))
         self.answers = score(watched, data.rows, split.test)
-        self._users, self._evidence, self._newest_ms = map(
-            np.concatenate, zip(*watched.asked, strict=True)
-        )
+        *columns, claims = zip(*watched.asked, strict=True)
+        self._users, self._evidence, self._newest_ms = map(np.concatenate, columns)
+        self._claims = Ragged.concat(claims)
         self._row = KeyIndex(self._users).find(user_keys(split.test["user_id"]))
 
     def errors_without(self, signal: str) -> Array:
@@ -55,7 +56,8 @@ class Run:
         channels, methods = _ABLATIONS[signal]
         evidence = self._evidence.copy()
         evidence[:, list(map(self.model.channel_names.index, channels))] = 0
-        town = self.model.answer(self._users, evidence, self._newest_ms, methods).town
+        known = self._users, evidence, self._newest_ms, self._claims
+        town = self.model.answer(self.model.features(*known, methods)).town
         town = np.append(town, NO_TOWN)[self._row]
         gazetteer = self.model.gazetteer
         points = gazetteer.towns.select("latitude", "longitude").to_numpy()
@@ -65,7 +67,7 @@ class Run:
     def log_losses(self) -> tuple[float, float]:
         """In nats, on the region nearest to each home: the belief's, and the prior's."""
         model = self.model
-        belief = model.belief(self._users, self._evidence, self._newest_ms)
+        belief = model.belief(model.features(self._users, self._evidence, self._newest_ms))
         homes = unit_vectors(self.test["latitude"], self.test["longitude"])
         region = (homes @ model.region_points.T).argmax(axis=1)
         chance = np.vstack([belief, model.prior])[self._row, region]

@@ -1,6 +1,6 @@
 """Array building blocks: lists of varying length, runs, and look-up by key."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Self
@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from hometown.kernels import inner_kernel, kernel, prefetch
 
 Array = NDArray[Any]
+any_int: Callable[[int], int] = np.int64  # type: ignore[assignment]
+"""In a kernel: a constant that does not make numba compile a callee again just for its value."""
 _LISTS_AHEAD = 16
 _CACHED_SLOTS = 1 << 16
 _KEYS_AT_ONCE = 4096

@@ -168,6 +168,6 @@ def test_the_least_of_inputs_give_a_model(parameters, posts):
     assert answers_for(model, None, ["u0"])["state"].item() == "NY"
 
 
-def test_too_few_labels_are_refused_with_their_number():
+def test_the_thesis_refuses_too_few_labels_by_their_number():
     with pytest.raises(InputError, match="found 9"):
-        fit_model(labels_of(few_homes(9)), None, None)
+        fit_model(labels_of(few_homes(9)), None, None, THESIS)

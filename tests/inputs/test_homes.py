@@ -86,7 +86,7 @@ def test_order_batches_and_repeats_make_no_difference():
 
 
 def test_an_archive_with_neither_never_loads_the_gazetteer(monkeypatch):
-    monkeypatch.delattr(homes, "locate_profiles")
+    monkeypatch.delattr(homes, "read_profiles")
     labels = labels_of([row()])
     assert labels.is_empty()
     assert labels.columns == ["user_id", "latitude", "longitude", "source"]

@@ -14,7 +14,7 @@ from hometown.methods.olim import tl_words
 from hometown.synthetic.world import START_MS
 from hometown.text.hashing import user_keys
 from hometown.text.tokens import word_hashes
-from tests.support.fits import no_evidence, posts_of, rows_of
+from tests.support.fits import answer_of, no_evidence, posts_of, rows_of
 
 STRANGER = user_keys(pl.Series(["stranger"]))
 NEVER = np.zeros(1, np.int64)
@@ -39,10 +39,10 @@ def test_an_answer_is_the_same_to_the_bit_in_any_batch(model, unlabelled):
     evidence[..., FOUND:] = random.integers(1, 40, (*evidence.shape[:2], 1))
     evidence *= random.random((*evidence.shape[:2], 1)) < 0.4
     newest_ms = START_MS + random.integers(-300, 300, len(unlabelled)) * DAY_MS
-    together = model.answer(unlabelled, evidence, newest_ms)
+    together = answer_of(model, unlabelled, evidence, newest_ms)
     for size in (1, 1, 1, 1, 2, 7, 33, 600):
         some = random.choice(len(unlabelled), size)
-        apart = model.answer(unlabelled[some], evidence[some], newest_ms[some])
+        apart = answer_of(model, unlabelled[some], evidence[some], newest_ms[some])
         for name, column in vars(apart).items():
             assert column.tobytes() == getattr(together, name)[some].tobytes()
 
@@ -59,16 +59,16 @@ def test_an_answer_is_the_same_to_the_bit_in_any_batch(model, unlabelled):
 )
 def test_each_channel_answers_under_its_own_method_only(model, channel, method, source):
     evidence = pointing_at(model, 0, channel, nats=6, tokens=3)
-    assert model.belief(STRANGER, evidence, NEVER)[0, 0] > 3 * model.prior[0]
-    answer = model.answer(STRANGER, evidence, NEVER, frozenset({method}))
+    assert model.belief(model.features(STRANGER, evidence, NEVER))[0, 0] > 3 * model.prior[0]
+    answer = answer_of(model, STRANGER, evidence, NEVER, frozenset({method}))
     assert answer.sources[0] == 1 << SOURCE_NAMES.index(source)
     others = frozenset({"olim", "elim", "lmm"} - {method})
-    assert model.answer(STRANGER, evidence, NEVER, others).town[0] == NO_TOWN
+    assert answer_of(model, STRANGER, evidence, NEVER, others).town[0] == NO_TOWN
 
 
 def test_old_ties_give_way_to_newer_evidence_and_hold_without_it(model, unlabelled):
     count = len(unlabelled)
-    fresh = model.answer(unlabelled, no_evidence(model, count), np.zeros(count, np.int64))
+    fresh = answer_of(model, unlabelled, no_evidence(model, count), np.zeros(count, np.int64))
     surest = fresh.confidence.argmax()
     user, (home,) = unlabelled[[surest]], model.regions_of(fresh.town[[surest]])
     elsewhere = (model.prior * (model.area.distances_km[home] > 1000)).argmax()
@@ -76,7 +76,7 @@ def test_old_ties_give_way_to_newer_evidence_and_hold_without_it(model, unlabell
     later = np.array([START_MS + 120 * DAY_MS])
 
     def region(evidence, newest_ms):
-        return model.belief(user, evidence, newest_ms).argmax()
+        return model.belief(model.features(user, evidence, newest_ms)).argmax()
 
     assert region(evidence, NEVER) == home
     assert region(evidence, later) == elsewhere
@@ -85,9 +85,9 @@ def test_old_ties_give_way_to_newer_evidence_and_hold_without_it(model, unlabell
 
 def test_one_new_mention_does_not_discount_a_users_own_ties(model, unlabelled):
     evidence, never = no_evidence(model, len(unlabelled)), np.zeros(len(unlabelled), np.int64)
-    before = model.answer(unlabelled, evidence, never)
+    before = answer_of(model, unlabelled, evidence, never)
     evidence[:, model.channel_names.index("mentions"), FOUND:] = 1
-    after = model.answer(unlabelled, evidence, never)
+    after = answer_of(model, unlabelled, evidence, never)
     is_tied = model.ties.of(unlabelled).are_own
     assert is_tied.mean() > 0.9
     assert np.array_equal(after.confidence[is_tied], before.confidence[is_tied])
@@ -95,14 +95,16 @@ def test_one_new_mention_does_not_discount_a_users_own_ties(model, unlabelled):
 
 def test_explain_leads_with_the_answer_and_credits_each_source(model, unlabelled):
     user = unlabelled[:1]
-    (region,) = model.regions_of(model.answer(user, no_evidence(model, 1), NEVER).town)
+    (region,) = model.regions_of(answer_of(model, user, no_evidence(model, 1), NEVER).town)
     evidence = pointing_at(model, region, "events", nats=2)
-    candidates = json.loads(json.dumps(model.explain(user[0], evidence[0], 0)))["candidates"]
-    assert candidates[0]["geonames_id"] == model.answer(user, evidence, NEVER).town[0]
+    candidates = json.loads(json.dumps(model.explain(model.features(user, evidence, NEVER))))[
+        "candidates"
+    ]
+    assert candidates[0]["geonames_id"] == answer_of(model, user, evidence, NEVER).town[0]
     assert 0.5 < sum(each["probability"] for each in candidates) < 1.01
     factors = candidates[0]["factors"]
     assert factors["words"] == 1 < min(factors["events"], factors["ties"])
-    assert model.explain(STRANGER[0], no_evidence(model, 1)[0], 0) == {"candidates": []}
+    assert model.explain(model.features(STRANGER, no_evidence(model, 1), NEVER))["candidates"] == []
 
 
 def test_a_word_is_temporally_local_only_where_it_is_new_and_concentrated(

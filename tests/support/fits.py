@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from hometown.batch.pipeline import infer
+from hometown.channels import ALL_METHODS
 from hometown.core.evidence import TALLIES
 from hometown.core.posts import POST_SCHEMA
 from hometown.core.rows import tokenise
@@ -52,3 +53,7 @@ def is_right(answers, homes):
 
 def no_evidence(model, users):
     return np.zeros((users, len(model.channels), len(model.prior) + TALLIES), np.float32)
+
+
+def answer_of(model, user_keys, evidence, newest_ms, methods=ALL_METHODS):
+    return model.answer(model.features(user_keys, evidence, newest_ms, methods=methods))

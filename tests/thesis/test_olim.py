@@ -19,7 +19,15 @@ from hometown.methods.olim.words import THESIS_WORDS, divergent_words
 from hometown.model.parameters import THESIS
 from hometown.text.hashing import user_keys
 from hometown.text.tokens import word_hashes
-from tests.support.fits import CITIES, answers_for, labels_of, no_evidence, posts_of, rows_of
+from tests.support.fits import (
+    CITIES,
+    answer_of,
+    answers_for,
+    labels_of,
+    no_evidence,
+    posts_of,
+    rows_of,
+)
 
 PERIOD_MS = 3 * 3600 * 1000
 START_MS = 150_000 * PERIOD_MS
@@ -162,7 +170,7 @@ def test_elim_alone_answers_the_region_with_the_most_counts():
     evidence = no_evidence(model, 2)
     evidence[0, model.channel_names.index("events"), [smallest, largest]] = 3, 2
     keys, never = np.arange(2, dtype=np.uint64), np.zeros(2, np.int64)
-    towns = model.answer(keys, evidence, never, frozenset({"elim"})).town
+    towns = answer_of(model, keys, evidence, never, frozenset({"elim"})).town
     assert towns.tolist() == [model.region_towns[smallest], NO_TOWN]
 
 
@@ -186,8 +194,8 @@ def test_lmm_alone_answers_the_town_nearest_to_its_mode(seed):
     assert has_mode.sum() > 30
 
     never = np.zeros(60, np.int64)
-    towns = model.answer(
-        user_keys(ids[60:]), no_evidence(model, 60), never, frozenset({"lmm"})
+    towns = answer_of(
+        model, user_keys(ids[60:]), no_evidence(model, 60), never, frozenset({"lmm"})
     ).town
     assert (towns[~has_mode] == NO_TOWN).all()
     assert (towns[has_mode] == model.gazetteer.nearest(unit_vectors(*modes[has_mode].T))).all()

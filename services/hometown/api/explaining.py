@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from hometown.adapters.redis_client import Redis
 from hometown.adapters.redis_restrictions import RestrictionList
 from hometown.adapters.redis_state import ServiceState
@@ -23,5 +21,4 @@ def explain(redis: Redis, model: Model, user_id: str) -> dict[str, Any] | None:
     if blobs[0] is None or RestrictionList(redis).refresh().withholds(user)[0]:
         return None
     records = Stored(blobs).open(RecordLayout.of(model), ServiceState(redis).record_layout)
-    (evidence,) = Answerer(model).evidence(user, records, np.arange(1))
-    return model.explain(user[0], evidence, records.newest_ms[0])
+    return Answerer(model).explain(user, records, 0)

@@ -11,7 +11,7 @@ from hometown.core.evidence import Damping, VectorTable
 from hometown.core.rows import Rows
 from hometown.methods.training import TrainingSet
 
-Method = Literal["olim", "elim", "lmm"]
+Method = Literal["olim", "elim", "lmm", "claims"]
 ALL_METHODS: frozenset[str] = frozenset(get_args(Method))
 FORMAT_1_CHANNELS = ("sl_words", "tl_words", "mentions", "events", "geotags")
 """What models and records of format 1 hold, in order, without naming them."""

@@ -113,7 +113,7 @@ MinConfidence = Annotated[
     float, setting("min-confidence", "Withhold answers less sure than this.", "P", min=0, max=1)
 ]
 Methods = Annotated[str, typer.Option(help="The methods to use.", metavar="LIST")]
-ALL_METHODS = "olim,elim,lmm"
+ALL_METHODS = "olim,elim,lmm,claims"
 
 Posts = Annotated[
     Path | None, input_file("Posts: JSON Lines, CSV, Avro, Parquet, .xlsx or a folder.")

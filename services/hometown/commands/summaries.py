@@ -6,6 +6,8 @@ from hometown.model.model import Model
 
 def describe_expected(model: Model) -> str:
     expected = model.expected
+    if not expected.users:
+        return "That is too few homes to learn from, so this is the starter model with those homes."
     return (
         f"Expect {expected.accuracy:.0%} of users within 161 km of home, with a median error of "
         f"{_km(expected.median_km)} (measured on {expected.users:,} held-out homes; "

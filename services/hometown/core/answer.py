@@ -14,4 +14,10 @@ ANSWER_FIELDS: dict[str, type] = {
     "source": str,
     "updated_at": str,
     "model": str,
+    "county": str,
+    "county_code": str,
+    "state_code": str,
+    "town_confidence": float,
+    "state_confidence": float,
+    "country_confidence": float,
 }

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -10,7 +9,6 @@ import polars as pl
 from hometown.arrays import Array, KeyIndex
 from hometown.core.notices import AccountNotice, Restriction
 from hometown.core.rows import Rows
-from hometown.geo.gazetteer import NO_TOWN
 from hometown.text.hashing import user_keys
 
 ENTRY = re.compile(rf"[0-9a-f]{{16}}(:({'|'.join(Restriction)}):\d{{1,18}}:[01])?")
@@ -96,7 +94,7 @@ class Restrictions:
         is_scrubbed = rows.time_ms <= self._look_up(rows.user, _SCRUBBED_MS)
         if not is_scrubbed.any():
             return rows
-        return replace(rows, town=np.where(is_scrubbed, np.int32(NO_TOWN), rows.town))
+        return rows.without_geotags(is_scrubbed)
 
     def screen(self, rows: Rows) -> Rows:
         """What may be used of these rows."""

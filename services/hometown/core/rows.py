@@ -1,7 +1,7 @@
 """Posts after tokenising: columns of numbers, which is all that the methods see."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,8 @@ from hometown.arrays import Array, Ragged, bounds_of
 from hometown.core import limits
 from hometown.geo.distance import unit_vectors
 from hometown.geo.gazetteer import NO_TOWN, Gazetteer
+from hometown.places.claim import Kind
+from hometown.places.merging import without
 from hometown.places.reading import read_claims
 from hometown.text.hashing import account_keys, hash_bytes, pair_keys, user_keys
 from hometown.text.tokens import normalise, scan
@@ -51,6 +53,11 @@ class Rows:
 
     def where(self, wanted: Array) -> "Rows":
         return self if wanted.all() else self.take(np.flatnonzero(wanted))
+
+    def without_geotags(self, unwanted: Array) -> "Rows":
+        """The same, as if the rows that a mask marks had never had one."""
+        claims = without(self.claims, Kind.GEOTAG, unwanted)
+        return replace(self, town=np.where(unwanted, NO_TOWN, self.town), claims=claims)
 
     def slice(self, start: int, stop: int) -> "Rows":
         return self._map(lambda c: c.slice(start, stop) if isinstance(c, Ragged) else c[start:stop])

@@ -8,24 +8,36 @@ import numpy as np
 
 from hometown.arrays import Array
 from hometown.channels import Channel
+from hometown.channels.geotags import GEOTAGS
 from hometown.channels.mentions import MENTIONS
 from hometown.channels.sl_words import SL_WORDS
 from hometown.core.evidence import OFFERED, UNITS_PER_NAT, VectorTable
 from hometown.core.timing import DAY_MS
-from hometown.estimators.protocol import ANYWHERE_KM, Answers, Features
+from hometown.estimators.protocol import Answers, Features
 from hometown.methods.area import Area
-from hometown.methods.decision import RADIUS_SHARE, SITUATIONS, Calibration, Decider
+from hometown.methods.claims.posterior import Terms
+from hometown.methods.decision import (
+    CLAIMS_ONLY,
+    SITUATIONS,
+    STATED,
+    Calibration,
+    Case,
+    Decider,
+    Standing,
+)
 from hometown.methods.olim.tl_words import newly_local_words
 from hometown.methods.olim.words import WordSettings
 from hometown.methods.softmax import softmax
+from hometown.places.claim import Kind
 
 # Assumed, not tuned: no data set here spans a move.
 _MEAN_STAY_MS, _OVERLAP_MS = 1000 * DAY_MS, 90 * DAY_MS
 
 # Set by hand on the data sets of docs/accuracy.md.
-_FOREIGN_ODDS, _FOREIGN_SHARE = 0.01, 0.55
-"""How many users are from elsewhere, and how many of their words are known beside a local's."""
-_TELLING_WORDS, _MOST_FOREIGN_NATS = 60.0, 8.5
+_FOREIGN_SHARE = 0.55
+"""How many words of a user from elsewhere are known, beside a local's."""
+_TELLING_WORDS, _MOST_FOREIGN_NATS, _LEAST_FOREIGN_NATS = 60.0, 10.0, -0.5
+"""Known words say little against living abroad, where people write the same language."""
 _MENTIONS_BESIDE_TIES = -0.6
 """New mentions partly repeat a user's earlier ties. Only a graph of follows shows how far."""
 
@@ -55,14 +67,40 @@ class LearnedEstimator(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
     def belief(self, features: Features, area: Area) -> Array:
         return softmax(self.scores(features, area))
 
+    def case(self, features: Features, decider: Decider) -> Case:
+        claims = features.heard_claims()
+        odds = (1 / decider.local_share - 1) * np.exp(self._foreign_nats(features))
+        return decider.case(
+            self.belief(features, decider.area),
+            1 / (1 + odds),
+            features.ties,
+            claims,
+            features.words(),
+        )
+
+    def terms(self, features: Features, decider: Decider) -> Terms:
+        return decider.terms(self.case(features, decider), decider.ranker)
+
     def answer(self, features: Features, decider: Decider, calibration: Calibration) -> Answers:
-        belief, local = self.belief(features, decider.area), self._chance_local(features)
-        town, chance, radius_km = decider.closest(belief, features.ties)
-        confidence, radius_km = calibration(chance, radius_km, features.situations())
-        radius_km = np.where(local < RADIUS_SHARE, ANYWHERE_KM, radius_km)
-        # Even words that are known but not local say that a user belongs to the area.
-        sources = features.sources(lambda channel: features.tally(channel) > 0)
-        return Answers.of(town, local * confidence, radius_km, sources)
+        case = self.case(features, decider)
+        summed = self._summed_sources(features)
+        situation = np.where(summed > 0, features.situations(), CLAIMS_ONLY)
+        return Answers.of(
+            decider.choose(decider.terms(case, decider.ranker)),
+            summed | features.claimed_sources(),
+            np.where(case.standing == Standing.STATED, STATED, situation),
+            calibration,
+            features.are_impersonal(),
+        )
+
+    def sources(self, features: Features) -> Array:
+        sources: Array = self._summed_sources(features) | features.claimed_sources()
+        return sources
+
+    @staticmethod
+    def _summed_sources(features: Features) -> Array:
+        """Even words that are known but not local say that a user belongs to the area."""
+        return features.sources(lambda channel: features.tally(channel) > 0)
 
     def tl_words(
         self, words: Array, occurrences: Any, area: Area, static: VectorTable, rule: WordSettings
@@ -83,6 +121,8 @@ class LearnedEstimator(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
         for channel in features.chosen_channels():
             found, vectors = features.tally(channel), features.vectors(channel)
             gain = (self._gain(channel, found) + beside.get(channel, 0.0)) * (found > 0)
+            if channel is GEOTAGS and "claims" in features.methods:
+                gain = gain * ~features.has(Kind.GEOTAG)  # The claims say the same, more exactly.
             if gain.any():
                 scores += _in_nats(vectors, gain * channel.damping(vectors, found))
         has_ties = ties.vectors.any(1)
@@ -98,11 +138,11 @@ class LearnedEstimator(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
         log_tokens = np.log(np.maximum(tokens, 1))
         return np.interp(log_tokens, np.log(channel.knots), self.gains[channel.name])
 
-    def _chance_local(self, features: Features) -> Array:
-        """The chance that a user belongs to the area at all, by how many words are known here."""
+    def _foreign_nats(self, features: Features) -> Array:
+        """The evidence that a user is from outside the area, by how few words are known here."""
         offered = features.tally(SL_WORDS, OFFERED).astype(np.float64)
         if not self.known_share or SL_WORDS.method not in features.methods:
-            return np.ones(len(offered))
+            return np.zeros(len(offered))
         share = features.tally(SL_WORDS) / np.maximum(offered, 1e-9)
         local, foreign = self.known_share, self.known_share * _FOREIGN_SHARE
         nats_a_word = share * np.log(foreign / local)
@@ -113,7 +153,7 @@ class LearnedEstimator(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
         # Ties inside the area speak for a user in any language.
         nats -= features.ties.vectors.max(1) / UNITS_PER_NAT
         seen = sum(features.tally(each) for each in features.channels if each.shows_presence)
-        return np.where(seen > 0, 1, 1 / (1 + _FOREIGN_ODDS * np.exp(nats)))
+        return np.maximum(np.where(seen > 0, -np.inf, nats), _LEAST_FOREIGN_NATS)
 
 
 def _in_nats(vectors: Array, gain: Array) -> Array:

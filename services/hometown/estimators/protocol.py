@@ -6,21 +6,39 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from hometown.arrays import Array
+from hometown.arrays import Array, Ragged
 from hometown.channels import ALL_METHODS, Channel
 from hometown.channels.mentions import MENTIONS
 from hometown.channels.sl_words import SL_WORDS
-from hometown.core.evidence import FOUND, TALLIES, VectorTable
+from hometown.core.evidence import FOUND, OFFERED, TALLIES, VectorTable
 from hometown.geo.distance import EARTH_RADIUS_KM
 from hometown.geo.gazetteer import NO_TOWN
 from hometown.methods.area import Area
+from hometown.methods.claims.choice import NEAR
+from hometown.methods.claims.posterior import Terms
+from hometown.methods.claims.prior import languages_of
 from hometown.methods.decision import Calibration, Decider
 from hometown.methods.lmm.ties import Ties
 from hometown.methods.olim.words import WordSettings
+from hometown.places import claim
+from hometown.places.claim import Cue, Kind
+from hometown.places.lookup import is_automated
 
-SOURCE_NAMES = ("words", "events", "ties", "geotags", "prior")
+SOURCE_NAMES = ("profile", "words", "events", "ties", "geotags", "prior")
 ANYWHERE_KM = np.pi * EARTH_RADIUS_KM
 _MANY_WORDS = 100
+_CLAIM_SOURCES = np.full(16, "", object)
+_CLAIM_SOURCES[[Kind.PROFILE, Kind.BIO]], _CLAIM_SOURCES[Kind.GEOTAG] = "profile", "geotags"
+_CLAIM_SOURCES[[Kind.STATED, Kind.NAMED, Kind.REPOSTED, Kind.POST, Kind.REPOST]] = "words"
+_CLAIM_BITS = np.array([(name and 1 << SOURCE_NAMES.index(name)) or 0 for name in _CLAIM_SOURCES])
+_IMPERSONAL_SHARE = 0.4
+"""Bots, feeds and accounts that only repost keep this part of their confidence."""
+
+
+def claim_sources(claims: Array) -> Array:
+    """The name of the source that each claim counts as."""
+    sources: Array = _CLAIM_SOURCES[claim.kinds(claims)]
+    return sources
 
 
 def source_names(channels: Iterable[Channel]) -> tuple[str, ...]:
@@ -37,7 +55,45 @@ class Features:
     """B: float32 (users, channels, regions + TALLIES)."""
     ties: Ties
     ties_age_ms: Array
+    claims: Ragged
     methods: frozenset[str] = ALL_METHODS
+
+    def take(self, users: Array) -> "Features":
+        columns = self.evidence[users], self.ties.take(users), self.ties_age_ms[users]
+        return Features(self.channels, *columns, self.claims.take(users), self.methods)
+
+    def heard_claims(self) -> Ragged:
+        """None unless their method was chosen."""
+        return self.claims if "claims" in self.methods else Ragged.empty(len(self.claims), np.int64)
+
+    def words(self) -> Array:
+        """How many each user has written, known or not."""
+        return self.evidence[:, self.channels.index(SL_WORDS), OFFERED]
+
+    def has(self, *kinds: Kind) -> Array:
+        """Whether each user has a claim of any of these kinds."""
+        is_wanted = np.zeros(16, bool)
+        is_wanted[list(kinds)] = True
+        found: Array = self.claims.keep(is_wanted[claim.kinds(self.claims.values)]).lengths > 0
+        return found
+
+    def has_place_claims(self) -> Array:
+        return self.has(Kind.PROFILE, Kind.BIO, Kind.STATED, Kind.NAMED, Kind.REPOSTED, Kind.GEOTAG)
+
+    def are_impersonal(self) -> Array:
+        """Whether each account is automated, or has shown nothing of its own beside reposts."""
+        only_reposts = self.has(Kind.REPOST) & ~self.has(Kind.POST, Kind.PROFILE, Kind.GEOTAG)
+        impersonal: Array = is_automated(self.claims) | only_reposts
+        return impersonal
+
+    def claimed_sources(self) -> Array:
+        """`Answers.sources` for the claims to places, and for languages."""
+        claims = self.heard_claims()
+        bits = np.where(languages_of(claims).lengths, _CLAIM_BITS[Kind.POST], 0)
+        kinds = claim.kinds(claims.values)
+        places = claims.keep((kinds < Kind.POST) & (claim.cues(claims.values) != Cue.AUTOMATED))
+        np.bitwise_or.at(bits, places.owners, _CLAIM_BITS[claim.kinds(places.values)])
+        return bits.astype(np.uint16)
 
     def chosen_channels(self) -> list[Channel]:
         return [channel for channel in self.channels if channel.method in self.methods]
@@ -79,18 +135,39 @@ class Answers:
 
     town: Array
     """int32 GeoNames id."""
-    confidence: Array
+    chances: Array
+    """The confidences, in the columns that `methods.claims.choice` names."""
     radius_km: Array
     sources: Array
     """uint16: bit `i` stands for the model's `source_names[i]`."""
+    situation: Array
+    """That in which it is calibrated; -1 for an impersonal account."""
+
+    @property
+    def confidence(self) -> Array:
+        return self.chances[:, NEAR]
 
     @classmethod
-    def of(cls, town: Array, confidence: Array, radius_km: Array, sources: Array) -> "Answers":
-        """Only users with a source get an answer."""
-        has_source = sources > 0
-        town = np.where(has_source, town, NO_TOWN).astype(np.int32)
-        radius_km = np.minimum(radius_km, ANYWHERE_KM)
-        return cls(town, has_source * confidence, has_source * radius_km, sources)
+    def of(
+        cls,
+        choice: tuple[Array, Array, Array],
+        sources: Array,
+        situation: Array,
+        calibration: Calibration,
+        is_impersonal: Array | bool = False,
+    ) -> "Answers":
+        """From `Decider.choose`. Only users with a source get an answer."""
+        town, has_source = choice[0], sources > 0
+        chances, radius_km = calibration(*choice[1:], situation)
+        chances *= np.where(is_impersonal, _IMPERSONAL_SHARE, np.ones(len(town)))[:, None]
+        radius_km = np.where(is_impersonal, ANYWHERE_KM, np.minimum(radius_km, ANYWHERE_KM))
+        return cls(
+            np.where(has_source, town, NO_TOWN).astype(np.int32),
+            chances * has_source[:, None],
+            radius_km * has_source,
+            sources,
+            np.where(is_impersonal, -1, situation),
+        )
 
     @classmethod
     def concat(cls, parts: list["Answers"]) -> "Answers":
@@ -103,6 +180,12 @@ class Estimator(Protocol):
 
     def belief(self, features: Features, area: Area) -> Array:
         """The probability of each region, shape (users, regions)."""
+
+    def sources(self, features: Features) -> Array:
+        """As in `Answers`."""
+
+    def terms(self, features: Features, decider: Decider) -> Terms:
+        """What the distribution over towns is made from."""
 
     def answer(self, features: Features, decider: Decider, calibration: Calibration) -> Answers: ...
 

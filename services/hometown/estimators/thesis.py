@@ -5,10 +5,12 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from hometown.arrays import Array
+from hometown.arrays import Array, Ragged
 from hometown.core.evidence import VectorTable
 from hometown.estimators.protocol import SOURCE_NAMES, Answers, Features
+from hometown.geo.gazetteer import world
 from hometown.methods.area import Area
+from hometown.methods.claims.posterior import Terms
 from hometown.methods.decision import Calibration, Decider
 from hometown.methods.olim.words import WordSettings, divergent_words
 
@@ -27,14 +29,30 @@ class ThesisEstimator(msgspec.Struct, frozen=True, forbid_unknown_fields=True, t
         belief: Array = counts / counts.sum(1, keepdims=True)
         return belief
 
-    def answer(self, features: Features, decider: Decider, calibration: Calibration) -> Answers:
-        town, chance, radius_km = decider.likeliest(
-            self.belief(features, decider.area), features.ties
+    def terms(self, features: Features, decider: Decider) -> Terms:
+        """The thesis knows no claims."""
+        belief, claims = (
+            self.belief(features, decider.area),
+            Ragged.empty(len(features.claims), int),
         )
+        case = decider.case(belief, np.ones(len(belief)), features.ties, claims, features.words())
+        return decider.terms(case, decider.ranker)
+
+    def answer(self, features: Features, decider: Decider, calibration: Calibration) -> Answers:
+        """The likeliest region's town, or the user's first anchor if it lies there."""
+        area, anchor = decider.area, features.ties.anchors[:, 0]
+        best = self.belief(features, area).argmax(1)
+        in_best = area.town_regions[anchor] % len(area) == best
+        is_anchored = (features.ties.shares[:, 0] > 0) & in_best
+        towns = np.where(is_anchored, anchor, world().positions(area.towns[best]))
+        choice = decider.choose(self.terms(features, decider), towns)
+        return Answers.of(choice, self.sources(features), features.situations(), calibration)
+
+    def sources(self, features: Features) -> Array:
         sources = features.sources(lambda channel: features.vectors(channel).any(1))
         if "olim" in features.methods:
             sources[sources == 0] = 1 << SOURCE_NAMES.index("prior")
-        return Answers.of(town, *calibration(chance, radius_km, features.situations()), sources)
+        return sources
 
     def tl_words(
         self, words: Array, occurrences: Any, area: Area, static: VectorTable, rule: WordSettings

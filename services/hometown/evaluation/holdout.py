@@ -1,7 +1,7 @@
 """Hide some users' homes, fit and infer as a user of the product would, and score the answers."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -14,7 +14,6 @@ from hometown.errors import InputError, SettingsError
 from hometown.evaluation.metrics import AtTime, Evaluation, errors_km, median_km, summarise
 from hometown.fitting.fit import NO_KEYS, fit_model
 from hometown.geo.distance import NEAR_KM
-from hometown.geo.gazetteer import NO_TOWN
 from hometown.model.model import Model
 from hometown.model.parameters import Parameters
 from hometown.text.hashing import user_keys
@@ -151,7 +150,7 @@ def score(
 def without_geotags(rows: Rows, test: pl.DataFrame) -> Rows:
     """A test user's home may have been taken from their geotags, which would give it away."""
     is_tested = np.isin(rows.user, user_keys(test["user_id"]))
-    return replace(rows, town=np.where(is_tested, NO_TOWN, rows.town))
+    return rows.without_geotags(is_tested)
 
 
 def _moments(rows: Rows | None) -> list[tuple[int, int]]:

@@ -14,13 +14,16 @@ from hometown.errors import InputError
 from hometown.evaluation.holdout import score, without_geotags
 from hometown.geo.distance import NEAR_KM
 from hometown.geo.gazetteer import NO_TOWN
-from hometown.model.model import Homes, Model
+from hometown.model.homes import Homes
+from hometown.model.model import Model
 from hometown.model.parameters import Parameters
 from hometown.text.hashing import user_keys
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 2000
 """Of all labels, at most so many newly labelled users are hidden from a trial fit."""
 _ENOUGH_HELD_OUT = 100
+_SOURCES_OF_OLD_HOMES = pl.Series(["model", "geotags", "profile"])
+"""By `HomeSource`."""
 _Z = 1.645
 """One-sided at 95%: of equally good refits, about one in twenty is refused by each test."""
 
@@ -30,11 +33,13 @@ class WorseModelError(InputError):
 
 
 def with_old_homes(homes: pl.DataFrame, old: Model, forgotten: Array) -> pl.DataFrame:
-    """The label file first, then the old model's homes, then those found in the posts."""
-    kept = _homes_of(old, old.named_user_ids).with_columns(source=pl.lit("model"))
+    """Labels before homes that were found in posts, and of each the new before the old."""
+    kept = _homes_of(old, old.named_user_ids)
+    sources = old.homes.look_up(user_keys(kept["user_id"]), old.homes.sources)
+    kept = kept.with_columns(source=_SOURCES_OF_OLD_HOMES[sources])
     kept = kept.filter(~np.isin(user_keys(kept["user_id"]), forgotten))
-    is_listed = pl.col("source") == "file"
-    parts = [homes.filter(is_listed), kept, homes.filter(~is_listed)]
+    is_certain = pl.col("source").is_in(["file", "model"])
+    parts = [each.filter(which) for which in (is_certain, ~is_certain) for each in (homes, kept)]
     every = pl.concat(parts, how="diagonal_relaxed")
     return every.unique("user_id", keep="first", maintain_order=True)
 

@@ -14,9 +14,10 @@ from hometown.core.rows import Rows
 from hometown.core.timing import DAY_MS
 from hometown.errors import InputError
 from hometown.fitting.area import learned_area, thesis_area
+from hometown.fitting.calibration import finish
 from hometown.fitting.learned import fit_learned
 from hometown.fitting.thesis import fit_thesis
-from hometown.fitting.trials import Fitted, calibrate
+from hometown.fitting.trials import Fitted
 from hometown.geo.distance import unit_vectors
 from hometown.geo.gazetteer import world
 from hometown.methods.elim import Baseline
@@ -24,11 +25,17 @@ from hometown.methods.lmm.network import build_network
 from hometown.methods.lmm.ties import TieTable
 from hometown.methods.training import TrainingSet
 from hometown.model.folder import version_of
-from hometown.model.model import Homes, Model
+from hometown.model.homes import Homes, HomeSource
+from hometown.model.model import Model
 from hometown.model.parameters import DEFAULT, Parameters
+from hometown.model.starter import starter_model
+from hometown.places.claim import Kind
 from hometown.text.hashing import user_keys
 
 FEWEST_LABELS = 10
+"""With fewer there are no regions to learn, and the model is the starter with those homes."""
+_LABEL_KINDS = np.array([-1, Kind.GEOTAG, Kind.PROFILE])
+"""By `HomeSource`."""
 _MOST_AUDITED = 2000
 NO_KEYS = np.empty(0, np.uint64)
 _STEPS = {"learned": (learned_area, fit_learned), "counts": (thesis_area, fit_thesis)}
@@ -45,6 +52,7 @@ def fit_model(
 ) -> Model:
     """Learn from `user_id, latitude, longitude`, the archive's rows and `follower, followee`.
 
+    A `source` of `geotags` or `profile` marks a label as found in the posts, and so not certain.
     The order of the labels and of the rows does not matter. `forgotten` holds the keys of users to
     leave out of everything. `on_step` is told what is about to be done.
     """
@@ -54,19 +62,20 @@ def fit_model(
     is_kept = ~np.isin(keys, forgotten)
     forgotten_ids = labels["user_id"][order[~is_kept]]
     keys, labels = keys[is_kept], labels[order[is_kept]]
-    if len(labels) < FEWEST_LABELS:
-        raise InputError(
-            f"too few users with a known home: found {len(labels)}, and fitting needs at least "
-            f"{FEWEST_LABELS} (thousands, for good answers)"
-        )
     trained = len(labels) - min(int(len(labels) * parameters.audited_share), _MOST_AUDITED)
+    gazetteer = world()
+    points = unit_vectors(labels["latitude"].to_numpy(), labels["longitude"].to_numpy())
+    homes = Homes(
+        keys, gazetteer.nearest(points), np.arange(len(keys)) >= trained, _sources(labels)
+    )
+    if rows is not None:
+        rows = rows.where(~np.isin(rows.user, forgotten)) or None
+    if len(labels) < FEWEST_LABELS:
+        return _starter_with(homes, labels["user_id"], rows, parameters, fitted_at_ms)
 
     draw_area, fit_estimator = _STEPS[parameters.estimator]
     on_step("Drawing regions")
-    gazetteer = world()
-    points = unit_vectors(labels["latitude"].to_numpy(), labels["longitude"].to_numpy())
-    home_towns = gazetteer.nearest(points).astype(np.int32)
-    town_rows = gazetteer.positions(home_towns[:trained])
+    town_rows = gazetteer.positions(homes.towns[:trained])
     area = draw_area(town_rows, gazetteer, parameters.regions)
 
     on_step("Reading ties")
@@ -74,16 +83,13 @@ def fit_model(
     network = build_network(
         labelled_ids, rows, edges or (), parameters.timing, np.unique(forgotten)
     )
-    if rows is not None:
-        rows = rows.where(~np.isin(rows.user, forgotten))
-    rows = rows or None
-
     timing, channels = parameters.timing, tuple(declared_channels().values())
-    training = TrainingSet(timing, gazetteer, area, network, rows, points[:trained], town_rows)
+    known = points[:trained], town_rows, _LABEL_KINDS[homes.sources[:trained]]
+    training = TrainingSet(timing, gazetteer, area, network, rows, *known)
     fitted = fit_estimator(training, channels, parameters, on_step)
 
-    on_step("Calibrating")
-    calibration, expected = calibrate(training, fitted.trials, fitted.estimator)
+    on_step("Weighing claims and calibrating")
+    ranker, calibration, expected = finish(training, fitted.trials, fitted.estimator)
     model = Model(
         version="",
         fitted_at_ms=fitted_at_ms,
@@ -91,14 +97,40 @@ def fit_model(
         expected=expected,
         gazetteer=gazetteer,
         area=area,
-        homes=Homes(keys, home_towns, np.arange(len(keys)) >= trained),
+        homes=homes,
         named_user_ids=network.named_user_ids,
         baseline=Baseline.learn(rows, parameters.timing),
         tables={c.name: fitted.tables.get(c, VectorTable.empty(len(area))) for c in channels},
         ties=_tie_table(training, fitted, fitted_at_ms),
         known_ties=network.known_ties,
         estimator=fitted.estimator,
+        ranker=ranker,
         calibration=calibration,
+    )
+    return replace(model, version=version_of(model))
+
+
+def _sources(labels: pl.DataFrame) -> Array:
+    named = labels.get_column("source", default=pl.repeat("file", len(labels), eager=True))
+    numbers = {source.name.lower(): source.value for source in HomeSource}
+    return named.replace_strict(numbers, default=HomeSource.FILE.value).to_numpy().astype(np.int8)
+
+
+def _starter_with(
+    homes: Homes, user_ids: pl.Series, rows: Rows | None, parameters: Parameters, fitted_at_ms: int
+) -> Model:
+    if parameters.estimator != "learned":
+        raise InputError(
+            f"too few users with a known home: found {len(user_ids)}, and the thesis's estimator "
+            f"needs at least {FEWEST_LABELS} (thousands, for good answers)"
+        )
+    starter = starter_model(parameters)
+    model = replace(
+        starter,
+        fitted_at_ms=fitted_at_ms,
+        homes=homes,
+        named_user_ids=user_ids,
+        ties=replace(starter.ties, as_of_ms=fitted_at_ms if rows is None else _end_ms(rows)),
     )
     return replace(model, version=version_of(model))
 

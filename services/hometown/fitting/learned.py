@@ -148,7 +148,7 @@ class _Learner:
             tokens = posts.tokens(channel.tokens)
             for fold, table in zip(self._training.folds, tables, strict=True):
                 add_tokens(trial, channel, fold, tokens, table)
-        return trial
+        return replace(trial, claims=self._training.fair_claims(posts))
 
 
 def _mentioned_nodes(training: TrainingSet, posts: Posts) -> Ragged:

@@ -1,4 +1,4 @@
-"""Trying the estimator on users whose homes were hidden: its gains, calibration and accuracy."""
+"""Trying the estimator on users whose homes were hidden, to learn its gains."""
 
 from dataclasses import dataclass
 from itertools import islice
@@ -11,19 +11,14 @@ from hometown.channels import Channel
 from hometown.channels.sl_words import SL_WORDS
 from hometown.core.evidence import FOUND, OFFERED, TALLIES, VectorTable, add_vectors
 from hometown.estimators.learned import Gains, LearnedEstimator, default_gains
-from hometown.estimators.protocol import Answers, Estimator, Features
+from hometown.estimators.protocol import Features
 from hometown.estimators.thesis import ThesisEstimator
-from hometown.geo.distance import NEAR_KM, arc_km
-from hometown.geo.gazetteer import NO_TOWN
-from hometown.methods.decision import RADIUS_SHARE, SITUATIONS, Calibration, Decider, log_odds
 from hometown.methods.lmm.ties import Ties
 from hometown.methods.softmax import fit_weights
 from hometown.methods.training import TrainingSet
-from hometown.model.model import Expected
 
 # Set by hand on the data sets of docs/accuracy.md.
-_GAIN_PRECISION, _CALIBRATION_PRECISION = 10.0, 5.0
-_FEWEST_FOR_A_QUANTILE, _LEAST_RADIUS_SCALE = 50, 0.25
+_GAIN_PRECISION = 10.0
 _MOST_KNOWN_SHARE = 0.9
 
 _USERS_FOR_GAINS = 4000
@@ -60,7 +55,8 @@ class Fitted(NamedTuple):
 def blank_trial(training: TrainingSet, channels: tuple[Channel, ...]) -> Features:
     users, regions = len(training.held_out), len(training.area)
     evidence = np.zeros((users, len(channels), regions + TALLIES), np.float32)
-    return Features(channels, evidence, Ties.none(users, regions), np.zeros(users))
+    ties, claims = Ties.none(users, regions), Ragged.empty(users, np.int64)
+    return Features(channels, evidence, ties, np.zeros(users), claims)
 
 
 def add_tokens(
@@ -80,10 +76,7 @@ def fit_gains(training: TrainingSet, trials: Trials) -> LearnedEstimator:
         return {name: tuple(islice(values, len(each))) for name, each in defaults.items()}
 
     users, start = training.held_out[:_USERS_FOR_GAINS], np.concatenate(list(defaults.values()))
-    seen = [
-        Features(t.channels, t.evidence[users], t.ties.take(users), t.ties_age_ms[users])
-        for t in (*trials.all(), *trials.contrived)
-    ]
+    seen = [trial.take(users) for trial in (*trials.all(), *trials.contrived)]
     alone = [LearnedEstimator(named(weights)) for weights in np.eye(len(start))]
     signals = np.array([np.concatenate([e.scores(t, training.area) for t in seen]) for e in alone])
     truth = np.tile(training.regions[users], len(seen))
@@ -96,46 +89,3 @@ def fit_gains(training: TrainingSet, trials: Trials) -> LearnedEstimator:
 
     found, offered = (float(trials.new.tally(SL_WORDS, each).sum()) for each in (FOUND, OFFERED))
     return LearnedEstimator(gains, min(found / (offered + 10), _MOST_KNOWN_SHARE))
-
-
-def calibrate(
-    training: TrainingSet, trials: Trials, estimator: Estimator
-) -> tuple[Calibration, Expected]:
-    decider = Decider(training.area, training.gazetteer)
-    answers = [estimator.answer(trial, decider, Calibration()) for trial in trials.all()]
-    errors = [_errors_km(training, each.town) for each in answers]
-    largest = training.area.towns[training.area.prior.argmax()].repeat(len(training.held_out))
-    median_km = float(np.median(errors[0]))
-    expected = Expected(
-        users=len(training.held_out),
-        coverage=float(np.isfinite(errors[0]).mean()),
-        accuracy=float(np.mean(errors[0] <= NEAR_KM)),
-        median_km=median_km if np.isfinite(median_km) else None,
-        new_user_accuracy=float(np.mean(errors[trials.new is not trials.archived] <= NEAR_KM)),
-        largest_region_accuracy=float(np.mean(_errors_km(training, largest) <= NEAR_KM)),
-    )
-    situations = np.concatenate([trial.situations() for trial in trials.all()])
-    return _calibration(Answers.concat(answers), np.concatenate(errors), situations), expected
-
-
-def _calibration(answers: Answers, errors_km: Array, situations: Array) -> Calibration:
-    answered = np.isfinite(errors_km)
-    errors_km, is_in = errors_km[answered], situations[answered] == np.arange(SITUATIONS)[:, None]
-    # Logistic regression is a softmax over two outcomes, wrong and right.
-    signals = np.zeros((1 + SITUATIONS, len(errors_km), 2), np.float32)
-    signals[0, :, 1], signals[1:, :, 1] = log_odds(answers.confidence[answered]), is_in
-    is_right, unchanged = (errors_km <= NEAR_KM).astype(np.int64), (1, *[0] * SITUATIONS)
-    slope, *shifts = fit_weights(signals, is_right, 0, unchanged, _CALIBRATION_PRECISION).tolist()
-    overshoots = errors_km / answers.radius_km[answered]
-    scales = [
-        max(float(np.quantile(overshoots[its], RADIUS_SHARE)), _LEAST_RADIUS_SCALE)
-        if its.sum() >= _FEWEST_FOR_A_QUANTILE
-        else 1.0
-        for its in is_in
-    ]
-    return Calibration(max(slope, 0.0), tuple(shifts), tuple(scales))
-
-
-def _errors_km(training: TrainingSet, towns: Array) -> Array:
-    points = training.gazetteer.points[training.gazetteer.positions(towns)]
-    return np.where(towns == NO_TOWN, np.inf, arc_km(points, training.points[training.held_out]))

@@ -8,6 +8,7 @@ from hometown.arrays import Array
 EARTH_RADIUS_KM = 6371.0088
 NEAR_KM = 161.0
 """An answer this close to home is right: 100 miles, the field's standard."""
+SAME_TOWN_KM = 25.0
 
 
 def unit_vectors(latitude: ArrayLike, longitude: ArrayLike) -> Array:

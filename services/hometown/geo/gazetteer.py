@@ -11,17 +11,17 @@ from hometown.arrays import Array, KeyIndex
 from hometown.cache import cached
 from hometown.geo import geonames
 from hometown.geo.cities import city_rows
-from hometown.geo.distance import EARTH_RADIUS_KM, unit_vectors
+from hometown.geo.distance import unit_vectors
 
 NO_TOWN = 0
 """Stands where a GeoNames id would, for a post or user without a place."""
 
-_CORE_PEOPLE_PER_KM2 = 12_000
-_SMALLEST_CITY_WITH_DISTRICTS = 100_000
-
 
 class Gazetteer:
-    """A table of `geonames_id, place, state, country, latitude, longitude, population`."""
+    """A table of `geonames_id, place, latitude, longitude, population` and the answers' areas.
+
+    Only a row whose `city_id` is its own id is ever an answer.
+    """
 
     def __init__(self, towns: pl.DataFrame) -> None:
         self.towns = towns
@@ -35,31 +35,20 @@ class Gazetteer:
 
     def nearest(self, points: Array) -> Array:
         """The GeoNames id of the town closest to each unit vector; of its city, if a district."""
-        nearest: Array = self.city_ids[self._tree.query(points)[1]]
+        nearest: Array = self.ids[self.city_rows[self._tree.query(points)[1]]]
         return nearest
 
-    @cached_property
-    def city_ids(self) -> Array:
-        """For each row, its own id or, for a district, that of its city.
+    def rows_nearest(self, other: "Gazetteer") -> Array:
+        """For each town of another gazetteer: its row here, or that of the closest."""
+        rows = self.positions(other.ids)
+        if (is_missing := rows < 0).any():
+            rows[is_missing] = self._tree.query(other.points[is_missing])[1]
+        return rows
 
-        The data does not mark districts. One is taken to be any place in the core of a much larger
-        one in the same state, the core being the disc that would hold its people densely packed.
-        """
-        population = self.towns["population"].to_numpy()
-        state = self.towns.select(pl.struct("country", "state").rank("dense")).to_numpy().ravel()
-        large = np.flatnonzero(population >= _SMALLEST_CITY_WITH_DISTRICTS)
-        large = large[np.argsort(population[large], kind="stable")]
-        core_km = np.sqrt(population[large] / (np.pi * _CORE_PEOPLE_PER_KM2))
-        cores = self._tree.query_ball_point(self.points[large], core_km / EARTH_RADIUS_KM)
-        city = np.arange(len(self.ids))
-        for row, core in zip(large, cores, strict=True):  # The largest has the last word.
-            for other in core:
-                if state[other] == state[row] and 3 * population[other] <= population[row]:
-                    city[other] = row
-        while (city[city] != city).any():  # A borough's districts belong to the borough's city.
-            city = city[city]
-        city_ids: Array = self.ids[city]
-        return city_ids
+    @cached_property
+    def city_rows(self) -> Array:
+        """For each row, itself or, for a district or hamlet, the town that answers for it."""
+        return self.positions(self.towns["city_id"].to_numpy()).astype(np.int64)
 
     @cached_property
     def _tree(self) -> Any:
@@ -70,7 +59,7 @@ class Gazetteer:
 
 @cache
 def world() -> Gazetteer:
-    """Every town of at least 5,000 people."""
+    """Every town of at least 5,000 people, and some districts and smaller seats."""
     code = "geo/geonames.py", "geo/cities.py"
     data = cached("towns", _build_towns, code=code, packages=geonames.PACKAGES)
     return Gazetteer(pl.read_parquet(data))

@@ -5,8 +5,9 @@ import polars as pl
 from hometown.core.timing import DAY_MS
 from hometown.geo.distance import EARTH_RADIUS_KM, coordinates, unit_vectors
 from hometown.geo.gazetteer import NO_TOWN, world
-from hometown.geo.profiles import locate_profiles
 from hometown.inputs.tables import LABEL_SCHEMA
+from hometown.places.lookup import profile_towns
+from hometown.places.reading import read_profiles
 
 FEWEST_DAYS = 3
 AGREE_KM = 40.0
@@ -77,7 +78,7 @@ def _newest_profiles(parts: list[pl.DataFrame]) -> pl.DataFrame:
 
 
 def _homes_by_profile(profiles: pl.DataFrame) -> pl.DataFrame:
-    towns = locate_profiles(profiles["profile_location"])
+    towns = profile_towns(read_profiles(profiles["profile_location"]))
     places = world().towns.select("latitude", "longitude")
     named = towns != NO_TOWN
     return profiles.filter(named).select("user_id").hstack(places[world().positions(towns[named])])

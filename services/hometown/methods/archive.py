@@ -11,6 +11,7 @@ from hometown.arrays import Array, KeyIndex, Ragged, begins_run, bounds_of
 from hometown.core.rows import Rows
 from hometown.core.timing import Timing
 from hometown.core.token_sets import are_first_uses
+from hometown.places.merging import merge_claims
 from hometown.text.hashing import pair_keys
 
 _MOST_POSTS = 2_000_000
@@ -46,6 +47,14 @@ class Posts:
 
     def few(self) -> "Posts":
         return Posts(self.rows, self.timing, first_few(self.positions))
+
+    def claims(self) -> Ragged:
+        """Each user's, as their record would hold them."""
+        none, chosen = Ragged.empty(len(self.positions), np.int64), self.positions.values
+        if self.rows is None:
+            return none
+        claims, time_ms = self.rows.claims.take(chosen), self.rows.time_ms[chosen]
+        return merge_claims(none, claims, time_ms, self.positions.owners)
 
     def tokens(self, of_rows: Callable[[Rows], Ragged] | None) -> Ragged:
         """Each user's, up to the allowance. `of_rows` is a channel's `tokens`."""

@@ -1,4 +1,4 @@
-"""The part of the world that a model knows: its regions, and where in each its people live."""
+"""The part of the world that a model knows, as regions."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,13 +10,11 @@ from hometown.geo.distance import arc_km
 
 OUTSIDE = -1
 """Stands where a region would, for a place far from all of them."""
-POINT, SCATTER, SHARE = slice(0, 3), 3, 4
-"""A spot's columns: a unit vector, the squared chord of its spread, and its share of the region."""
 
 
 @dataclass(frozen=True)
 class Area:
-    """Arrays with one row a region, but for the last two."""
+    """Arrays with one row a region, but for the last."""
 
     points: Array
     """The centre, as a unit vector."""
@@ -24,10 +22,6 @@ class Area:
     """int32 GeoNames id of the town that answers for the region."""
     prior: Array
     """The share of all users who live there."""
-    spots: Array
-    """float32, shape (regions, spots, 5): a few clusters of homes."""
-    answers: Array
-    """int32 GeoNames ids of the towns at the regions' centres and spots."""
     town_regions: Array
     """int16 region of each of the gazetteer's towns, or `OUTSIDE`."""
 

@@ -1,231 +1,225 @@
-"""From a belief over regions to a town, the chance that it is right, and a radius."""
+"""From beliefs over regions and claims to distributions, and from those to calibrated answers."""
 
+from copy import copy
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
-from hometown.arrays import Array
-from hometown.geo.distance import EARTH_RADIUS_KM, NEAR_KM
-from hometown.geo.gazetteer import Gazetteer
-from hometown.kernels import inner_kernel, kernel
-from hometown.methods.area import POINT, SCATTER, SHARE, Area
+from hometown.arrays import Array, Ragged
+from hometown.geo.distance import EARTH_RADIUS_KM
+from hometown.geo.gazetteer import world
+from hometown.methods.area import OUTSIDE, Area
+from hometown.methods.claims import posterior
+from hometown.methods.claims.choice import NEAR, SAME_COUNTRY, SAME_STATE, SAME_TOWN, choose
+from hometown.methods.claims.meanings import Meanings, meanings_of
+from hometown.methods.claims.posterior import Terms, make_room
+from hometown.methods.claims.prior import (
+    countries,
+    language_likelihoods,
+    languages_of,
+    population_prior,
+    town_prior,
+)
+from hometown.methods.claims.ranker import ClaimRanker
+from hometown.methods.claims.zones import Zones, draw_zones
 from hometown.methods.lmm.ties import Ties
+from hometown.places.names import names
 
-RADIUS_SHARE = 0.8
 SITUATIONS = 4
-"""Users are calibrated apart in each of `Features.situations`."""
+"""B's gains are learned apart in each of `Features.situations`."""
+CLAIMS_ONLY, STATED, CALIBRATED_SITUATIONS = range(SITUATIONS, SITUATIONS + 3)
+"""Answers are calibrated in two more: with no B or ties, and with a stated home."""
 
-# Set by hand on the data sets of docs/accuracy.md.
-_SAME_TOWN_KM, _SAME_TOWN_WORTH = 25.0, np.float32(0.25)
-_ANCHOR_SCATTER = (10.0 / EARTH_RADIUS_KM) ** 2
+_SUREST = 0.995
+_LEAST_CHANCE = 1e-4
+_LEAST_LIFTS = np.array([1e-6, 1e-3, 1e-2], np.float32)
+"""By `Standing`: B and the ties can be wrong, and may not rule out what a claim says."""
+_ANCHORED = np.float32(0.9)
+"""The part of an anchor's share that lies in that very town."""
+_MOST_LOG_LIFT = 5.0
+_LEAST_IN_A_DISTRIBUTION = 1e-5
 
-_NEAR = np.float32((EARTH_RADIUS_KM / NEAR_KM) ** 2)
-_SAME_TOWN = np.float32((EARTH_RADIUS_KM / _SAME_TOWN_KM) ** 2)
-_NEGLIGIBLE = 0.25
-"""A region with less than this part of an even share does not sway the choice."""
-_NO_WORTH = 1e-4
-"""What an answer is worth about 300 km from home."""
-_WHOLE = np.float32(1 << 24)
-"""Chances are summed as whole numbers, which lets the compiler add many at once."""
-_SUREST = 1e-4
-_RADIUS_BOUNDS, _BISECTIONS = (1e-8, 4.1), 10
-"""As squared chords: from 600 m to the far side of the Earth."""
+Rows = tuple[tuple[float, ...], ...]
 
 
-def closeness(squared_chords: Array) -> Array:
-    """What an answer is worth at each distance from home."""
-    worth: Array = _worth.py_func(squared_chords)  # type: ignore[attr-defined]
-    return worth
+class Standing(IntEnum):
+    """How much a user has claimed."""
+
+    NOTHING = 0
+    IN_PASSING = 1
+    STATED = 2
 
 
 class Calibration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Corrections that make the belief's own figures hold for held-out users."""
+    """Corrections that make a distribution's own figures hold for held-out users."""
 
-    slope: float = 1.0
-    shifts: tuple[float, ...] = (0.0,) * SITUATIONS
-    """Added to the log odds, in each situation."""
-    radius_scales: tuple[float, ...] = (1.0,) * SITUATIONS
+    slopes: Rows = ((1.0,) * 4,) * CALIBRATED_SITUATIONS
+    shifts: Rows = ((0.0,) * 4,) * CALIBRATED_SITUATIONS
+    """Of the log odds: for each situation, and each of an answer's four chances."""
+    radius_scales: tuple[float, ...] = (1.0,) * CALIBRATED_SITUATIONS
 
-    def __call__(self, chance: Array, radius_km: Array, situations: Array) -> tuple[Array, Array]:
-        """The confidence, and the corrected radius."""
-        corrected = self.slope * log_odds(chance) + np.take(self.shifts, situations)
-        return 1 / (1 + np.exp(-corrected)), radius_km * np.take(self.radius_scales, situations)
+    def __call__(self, chances: Array, radius_km: Array, situations: Array) -> tuple[Array, Array]:
+        """The confidences, and the corrected radius."""
+        slopes, shifts = np.array(self.slopes)[situations], np.array(self.shifts)[situations]
+        sure = np.minimum(1 / (1 + np.exp(-slopes * log_odds(chances) - shifts)), _SUREST)
+        for narrow, wide in ((SAME_TOWN, NEAR), (SAME_STATE, SAME_COUNTRY)):
+            sure[:, narrow] = np.minimum(sure[:, narrow], sure[:, wide])
+        return sure, radius_km * np.take(self.radius_scales, situations)
+
+
+UNCALIBRATED = Calibration()
 
 
 def log_odds(chance: Array) -> Array:
-    odds: Array = np.log((chance + _SUREST) / (1 - np.minimum(chance, 1) + _SUREST))
+    odds: Array = np.log((chance + _LEAST_CHANCE) / (1 - np.minimum(chance, 1) + _LEAST_CHANCE))
     return odds
+
+
+class Case(NamedTuple):
+    """What is known of a batch of users, before the ranker has scored it."""
+
+    lifts: Array
+    """Shape (users, regions + 1): what B and the ties say, with a floor."""
+    country_lifts: Array
+    anchors: Array
+    anchor_shares: Array
+    meanings: Meanings
+    standing: Array
 
 
 @dataclass(frozen=True)
 class Decider:
-    """Spreads each region's belief over its spots and the user's anchors, and picks a town."""
+    """Knows where users live in general, and so turns evidence into distributions and towns."""
 
     area: Area
-    gazetteer: Gazetteer
+    homes: Array
+    """The labelled users' rows of the gazetteer."""
+    ranker: ClaimRanker
 
-    def closest(self, belief: Array, ties: Ties) -> tuple[Array, Array, Array]:
-        """The town expected to be closest to home, the chance that it is near, and a radius."""
-        best = self._answers[_best_columns(belief, self._closeness, self._bands)]
-        return self._choose(belief, ties, np.c_[best, np.where(ties.shares > 0, ties.anchors, -1)])
+    def with_ranker(self, ranker: ClaimRanker) -> "Decider":
+        """The same with other weights, keeping the tables that it has made."""
+        other = copy(self)
+        vars(other)["ranker"] = ranker
+        return other
 
-    def likeliest(self, belief: Array, ties: Ties) -> tuple[Array, Array, Array]:
-        """The same for the likeliest region's town, or the user's first anchor if it lies there."""
-        best, anchor = belief.argmax(1), ties.anchors[:, 0]
-        is_anchored = (ties.shares[:, 0] > 0) & (self._regions_of(anchor) == best)
-        towns = np.where(is_anchored, anchor, self.gazetteer.positions(self.area.towns[best]))
-        return self._choose(belief.astype(np.float32), ties, towns[:, None])
+    def meanings(self, claims: Ragged, words: Array) -> Meanings:
+        return meanings_of(claims, words, self._log_lifts)
 
-    def _regions_of(self, town_rows: Array) -> Array:
-        return self.area.town_regions[town_rows].astype(np.int64) % len(self.area)
+    def case(self, belief: Array, local: Array, ties: Ties, claims: Ragged, words: Array) -> Case:
+        """`belief` is over the regions, if the user is in the area, and `local` is that chance."""
+        meanings = self.meanings(claims, words)
+        standing = np.where(meanings.has_home, Standing.STATED, np.diff(meanings.bounds) > 0)
 
-    def _choose(self, belief: Array, ties: Ties, candidates: Array) -> tuple[Array, Array, Array]:
-        anchors = ties.anchors, self._regions_of(ties.anchors), ties.shares / np.float32(255)
-        town, chance, squared_chord = _decide(
-            belief, self._spots, self._points, candidates.astype(np.int64), *anchors
+        masses = np.zeros((len(belief), len(self._region_prior)), np.float32)
+        masses[:, :-1], masses[:, -1] = belief * local[:, None], 1 - local
+        for empty, heir in self._heirs:
+            masses[:, heir] += masses[:, empty]
+        lifts = masses / self._region_prior + _LEAST_LIFTS[standing, None]
+        anchors = world().city_rows[ties.anchors]
+        shares = ties.shares / np.float32(255)
+        return Case(lifts, self._country_lifts(claims), anchors, shares, meanings, standing)
+
+    def terms(self, case: Case, ranker: ClaimRanker) -> Terms:
+        powers = np.array(ranker.weights.belief_powers, np.float32)[case.standing, None]
+        lifts, users = np.exp(np.log(case.lifts) * powers), np.arange(len(case.lifts))
+        regions = self._town_regions[case.anchors]
+        whole = np.take_along_axis(lifts, regions, 1)
+        for region, lift, share in zip(regions.T, whole.T, case.anchor_shares.T, strict=True):
+            lifts[users, region] -= lift * share * _ANCHORED
+        anchored = whole * case.anchor_shares * self._region_prior[regions] * _ANCHORED
+        meanings = case.meanings
+        return Terms(
+            np.maximum(lifts, _LEAST_LIFTS[0]),
+            case.country_lifts,
+            case.anchors.astype(np.int64),
+            anchored.astype(np.float32),
+            meanings.bounds,
+            meanings.witnesses,
+            meanings.places.astype(np.int64),
+            ranker.odds(meanings),
         )
-        radius_km = 2 * EARTH_RADIUS_KM * np.arcsin(np.minimum(np.sqrt(squared_chord) / 2, 1))
-        return self.gazetteer.ids[town], chance, radius_km
+
+    def choose(self, terms: Terms, towns: Array | None = None) -> tuple[Array, Array, Array]:
+        """Each user's GeoNames id, four chances and radius in km, of given rows or the best."""
+        rows = np.full(len(terms.anchors), -1) if towns is None else world().city_rows[towns]
+        chances, squared = choose(self.zones, terms, make_room(self.zones), rows)
+        radius_km = 2 * EARTH_RADIUS_KM * np.arcsin(np.minimum(np.sqrt(squared) / 2, 1))
+        return world().ids[rows], chances, radius_km
+
+    def distributions(self, terms: Terms, least: float = _LEAST_IN_A_DISTRIBUTION) -> Any:
+        """A CSR matrix of users by candidates: the zones, and then the gazetteer's rows."""
+        from scipy import sparse
+
+        room, shape = make_room(self.zones), (len(terms.anchors), self.spread.shape[0])
+        chances, columns, bounds = posterior.distributions(self.zones, terms, room, least)
+        users = Ragged(columns, bounds).owners
+        return sparse.csr_array(
+            (chances / np.bincount(users, chances)[users], columns, bounds), shape
+        )
 
     @cached_property
-    def _answers(self) -> Array:
-        """In order along the area's longest axis, so that a region's nearest stand together."""
-        answers = self.gazetteer.positions(self.area.answers)
-        points = self._points[answers]
-        return answers[np.argsort(points[:, points.var(0).argmax()], kind="stable")]
+    def spread(self) -> Any:
+        """A CSR matrix of how each candidate's chance is spread over the gazetteer's rows."""
+        from scipy import sparse
+
+        zones, towns = self.zones, np.arange(len(self.prior))
+        shares = self.prior / np.bincount(zones.town_zones, self.prior)[zones.town_zones]
+        by_zone = sparse.csr_array((shares, (zones.town_zones, towns)))
+        by_zone.eliminate_zeros()
+        return sparse.vstack([by_zone, sparse.eye_array(len(towns))], format="csr")
 
     @cached_property
-    def _points(self) -> Array:
-        return self.gazetteer.points.astype(np.float32)
+    def prior(self) -> Array:
+        return town_prior(self.homes)
 
     @cached_property
-    def _spots(self) -> Array:
-        """Shape (5, spots, regions), so that loops run along memory."""
-        return np.array(self.area.spots.T, order="C")
+    def zones(self) -> Zones:
+        return draw_zones(self.prior, self._town_regions, countries())
 
     @cached_property
-    def _closeness(self) -> Array:
-        """How close each possible answer (columns) is to each region's homes (rows)."""
-        answers = self._points[self._answers]
-        worth = []
-        for spots in self.area.spots:
-            squared_chords = ((spots[:, None, POINT] - answers) ** 2).sum(-1)
-            worth.append(spots[:, SHARE] @ closeness(squared_chords + spots[:, SCATTER, None]))
-        return np.array(worth)
+    def local_share(self) -> float:
+        """The part of the prior that lies in the model's area."""
+        return 1 - float(self._region_prior[-1])
+
+    def _country_lifts(self, claims: Ragged) -> Array:
+        """The mean likelihood of a user's languages: their posts are not independent."""
+        used = languages_of(claims)
+        lifts = np.zeros((len(claims), self._likelihoods.shape[1]), np.float32)
+        lifts[used.lengths == 0] = 1
+        for turn in range(used.lengths.max(initial=0)):
+            writers = np.flatnonzero(used.lengths > turn)
+            lifts[writers] += self._likelihoods[used.values[used.bounds[writers] + turn]]
+        return lifts
 
     @cached_property
-    def _bands(self) -> Array:
-        """For each region, the start and stop of the answers that are worth anything to it."""
-        is_near = self._closeness > _NO_WORTH
-        return np.stack([is_near.argmax(1), is_near.shape[1] - is_near[:, ::-1].argmax(1)], 1)
+    def _likelihoods(self) -> Array:
+        return language_likelihoods(self.ranker.languages)
 
+    @cached_property
+    def _town_regions(self) -> Array:
+        regions = self.area.town_regions.astype(np.int64)
+        return np.where(regions == OUTSIDE, len(self.area), regions)
 
-@inner_kernel
-def _worth(squared_chord: np.float32) -> np.float32:
-    """Most for being near at all, and some more for the very town."""
-    far, other = squared_chord * _NEAR, squared_chord * _SAME_TOWN
-    for _ in range(3):
-        far = far * far
-    one = np.float32(1)
-    return one / (one + far) + _SAME_TOWN_WORTH / (one + other * other)
+    @cached_property
+    def _region_prior(self) -> Array:
+        prior = np.bincount(self._town_regions, self.prior, len(self.area) + 1)
+        return np.maximum(prior, 1e-12).astype(np.float32)
 
+    @cached_property
+    def _heirs(self) -> list[tuple[int, int]]:
+        """A region of districts alone hands its belief to the region of their city."""
+        heirs = self._town_regions[world().positions(self.area.towns)]
+        is_empty = np.bincount(self._town_regions, self.prior, len(self.area))[: len(heirs)] == 0
+        return [(int(region), int(heirs[region])) for region in np.flatnonzero(is_empty)]
 
-@kernel
-def _best_columns(belief: Array, table: Array, bands: Array) -> Array:
-    best = np.zeros(len(belief), np.int64)
-    worth = np.zeros(table.shape[1], np.float32)
-    # Positive floats are in the same order as their bits, whose maximum can be vectorised.
-    bits = worth.view(np.int32)
-    for user in range(len(belief)):
-        for answer in range(len(worth)):
-            worth[answer] = 0
-        for home in range(len(table)):
-            chance = belief[user, home]
-            if chance * len(table) > _NEGLIGIBLE:
-                start = np.uint64(bands[home, 0])
-                for step in range(np.uint64(bands[home, 1]) - start):
-                    worth[start + step] += chance * table[home, start + step]
-        most = np.int32(0)
-        for answer in range(len(worth)):
-            most = max(most, bits[answer])
-        for answer in range(len(worth)):
-            if bits[answer] == most:
-                best[user] = answer
-                break
-    return best
-
-
-@inner_kernel
-def _squared_chords(homes: Array, point: Array, squared: Array) -> None:
-    x, y, z = point[0], point[1], point[2]
-    for i in range(len(squared)):
-        a, b, c = homes[0, i] - x, homes[1, i] - y, homes[2, i] - z
-        squared[i] = a * a + b * b + c * c + homes[SCATTER, i]
-
-
-@inner_kernel
-def _within(squared: Array, chances: Array, limit: np.float32) -> float:
-    total = np.int32(0)
-    for i in range(len(squared)):
-        total = np.int32(total + chances[i] * (squared[i] <= limit))
-    return float(total / _WHOLE)
-
-
-@kernel
-def _decide(
-    belief: Array,
-    spots: Array,
-    points: Array,
-    candidates: Array,
-    anchors: Array,
-    regions: Array,
-    shares: Array,
-) -> tuple[Array, Array, Array]:
-    """The possible homes are all regions' spots, which are fixed, and then the user's anchors."""
-    users, count = belief.shape
-    fixed = spots.shape[1] * count
-    homes = np.zeros((SCATTER + 1, fixed + anchors.shape[1]), np.float32)
-    for axis in range(SCATTER + 1):
-        for i in range(fixed):
-            homes[axis, i] = spots[axis, i // count, i % count]
-    chances, squared = np.zeros(homes.shape[1], np.int32), np.zeros(homes.shape[1], np.float32)
-    left = np.zeros(count, np.float32)
-    towns, near, radii = np.zeros(users, np.int64), np.zeros(users), np.zeros(users)
-
-    for user in range(users):
-        for region in range(count):
-            left[region] = belief[user, region] * _WHOLE
-        for i in range(anchors.shape[1]):
-            chances[fixed + i] = belief[user, regions[user, i]] * shares[user, i] * _WHOLE
-            left[regions[user, i]] -= chances[fixed + i]
-            for axis in range(3):
-                homes[axis, fixed + i] = points[anchors[user, i], axis]
-            homes[SCATTER, fixed + i] = _ANCHOR_SCATTER
-        for spot in range(spots.shape[1]):
-            into = chances[spot * count :]
-            for region in range(count):
-                into[region] = left[region] * spots[SHARE, spot, region]
-
-        towns[user], most = candidates[user, 0], np.int32(-1)
-        for town in candidates[user]:
-            if town >= 0 and shares[user, 0] > 0:
-                _squared_chords(homes, points[town], squared)
-                worth = np.int32(0)
-                for i in range(len(squared)):
-                    worth = np.int32(worth + np.int32(np.float32(chances[i]) * _worth(squared[i])))
-                if worth > most:
-                    towns[user], most = town, worth
-
-        _squared_chords(homes, points[towns[user]], squared)
-        near[user] = _within(squared, chances, np.float32(1 / _NEAR))
-        low, high = _RADIUS_BOUNDS
-        for _ in range(_BISECTIONS):
-            middle = np.sqrt(low * high)
-            if _within(squared, chances, np.float32(middle)) < RADIUS_SHARE:
-                low = middle
-            else:
-                high = middle
-        radii[user] = high
-    return towns, near, radii
+    @cached_property
+    def _log_lifts(self) -> Array:
+        """For each place, by the zone of its main town."""
+        zones = self.zones.town_zones
+        lifts = np.bincount(zones, self.prior) / np.bincount(zones, population_prior())
+        log_lifts: Array = np.log(lifts).clip(-_MOST_LOG_LIFT, _MOST_LOG_LIFT)
+        return log_lifts[zones[names().main_towns]]

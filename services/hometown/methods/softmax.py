@@ -22,7 +22,7 @@ def fit_weights(
     truth: Array,
     offset: Array | float,
     prior_mean: ArrayLike,
-    precision: float = 1.0,
+    precision: Array | float = 1.0,
 ) -> Array:
     """The likeliest `w` for `softmax(offset + w @ signals)`, under a Gaussian prior.
 
@@ -53,6 +53,6 @@ def fit_weights(
         method="trust-exact",
         jac=True,
         hess=lambda w: derivatives(*w)[2],
-        options={"gtol": np.sqrt(precision), "maxiter": 25},
+        options={"gtol": np.sqrt(np.min(precision)), "maxiter": 25},
     ).x
     return weights

@@ -23,6 +23,7 @@ from hometown.errors import InputError
 from hometown.geo.gazetteer import Gazetteer
 from hometown.model import format_1
 from hometown.model.model import Model
+from hometown.model.regazetting import on_installed_gazetteer
 
 FORMAT = 2
 _MANIFEST = "model.json"
@@ -96,7 +97,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         raise InputError(
             f"the model at {path} cannot be read ({error}): copy it whole, or fit it again"
         ) from error
-    return model
+    return on_installed_gazetteer(model)
 
 
 def _is_replaceable(folder: Path) -> bool:

@@ -1,9 +1,16 @@
 """Opening the model folders of format 1."""
 
+from dataclasses import fields
 from typing import Any
+
+import numpy as np
 
 from hometown.channels import FORMAT_1_CHANNELS
 from hometown.core.evidence import VectorTable
+from hometown.methods.claims.ranker import ClaimRanker
+from hometown.methods.claims.starter import STARTER_RANKER
+from hometown.methods.decision import Calibration
+from hometown.model.homes import HomeSource
 
 _TABLE = ("keys", "rows", "vectors")
 _TABLES = {"words": "sl_words", "accounts": "mentions", "towns": "geotags"}
@@ -42,4 +49,22 @@ def upgrade(old: dict[str, Any]) -> dict[str, Any]:
         "counts": ({"gamma": parameters["gamma"]}, "counts"),
     }[parameters["estimator"]]
     new["estimator"]["type"] = parameters["estimator"]
+
+    # It does not say where its homes came from, and it has seen no claims.
+    new["homes.sources"] = np.full(len(old["homes.keys"]), HomeSource.FILE, np.int8)
+    new |= {
+        f"ranker.{part.name}": getattr(STARTER_RANKER, part.name) for part in fields(ClaimRanker)
+    }
+    new["calibration"] = _calibration(**old["calibration"])
     return new
+
+
+def _calibration(slope: float, shifts: list[float], radius_scales: list[float]) -> Calibration:
+    """It corrected only the chance of being near, which is the best guide to the others too."""
+    starter, known = Calibration(), len(shifts)
+    columns = len(starter.slopes[0])
+    return Calibration(
+        ((slope,) * columns,) * known + starter.slopes[known:],
+        tuple((shift,) * columns for shift in shifts) + starter.shifts[known:],
+        (*radius_scales, *starter.radius_scales[known:]),
+    )

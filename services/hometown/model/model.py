@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from hometown.arrays import Array, KeyIndex, Ragged
+from hometown.arrays import Array, Ragged
 from hometown.channels import ALL_METHODS, Channel, declared_channels
 from hometown.channels.sl_words import SL_WORDS
 from hometown.core.evidence import VectorTable
@@ -21,14 +21,16 @@ from hometown.estimators.protocol import Answers, Features, source_names
 from hometown.estimators.thesis import ThesisEstimator
 from hometown.geo.gazetteer import NO_TOWN, Gazetteer
 from hometown.methods.area import OUTSIDE, Area
+from hometown.methods.claims.ranker import ClaimRanker
 from hometown.methods.decision import Calibration, Decider
 from hometown.methods.elim import Baseline, WindowEvents, detect_events
 from hometown.methods.lmm.ties import Ties, TieTable
 from hometown.methods.olim.tl_words import count_occurrences
+from hometown.model.homes import Homes
 from hometown.model.parameters import Parameters
 from hometown.text.hashing import pair_keys
 
-_USERS_AT_ONCE = 512
+_USERS_AT_ONCE = 1024
 """Few enough that every step finds the last one's result in the processor's cache."""
 
 
@@ -45,26 +47,6 @@ class Expected(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The same share, had none of their posts been in the archive."""
     largest_region_accuracy: float
     """The same share, if all are placed in the largest region."""
-
-
-@dataclass(frozen=True)
-class Homes:
-    """The labelled users."""
-
-    keys: Array
-    towns: Array
-    """int32 GeoNames ids. Nobody's own coordinates are kept."""
-    is_audited: Array
-
-    def look_up(self, user_keys: Array, column: Array) -> Array:
-        """Each user's value in a column, and zero for those who have no label."""
-        found = self._index.find(user_keys)
-        values: Array = column[found] * (found >= 0)
-        return values
-
-    @cached_property
-    def _index(self) -> KeyIndex:
-        return KeyIndex(self.keys)
 
 
 @dataclass(frozen=True)
@@ -86,6 +68,7 @@ class Model:
     known_ties: Array
     """Sorted `pair_keys` of each user and account that the archive showed them to mention."""
     estimator: LearnedEstimator | ThesisEstimator
+    ranker: ClaimRanker
     calibration: Calibration
     usernames: Usernames = field(default_factory=Usernames)
 
@@ -114,7 +97,7 @@ class Model:
         return self.area.prior
 
     def home_towns(self, user_keys: Array) -> Array:
-        """Each user's known home, or `NO_TOWN`. Audited users have theirs too."""
+        """Each user's known home, from any source, or `NO_TOWN`. Audited users have theirs too."""
         return self.homes.look_up(user_keys, self.homes.towns)
 
     def is_audited(self, user_keys: Array) -> Array:
@@ -178,42 +161,46 @@ class Model:
             settings=self.parameters.events,
         )
 
-    def answer(
+    def features(
         self,
         user_keys: Array,
         evidence: Array,
         newest_ms: Array,
+        claims: Ragged | None = None,
         methods: frozenset[str] = ALL_METHODS,
-    ) -> Answers:
-        """Where the users live by their B and their ties, whether or not their home is known.
+    ) -> Features:
+        """All that is known of some users, with what the model itself remembers of them.
 
         `evidence` is B after fading: float32 (users, channels, regions + TALLIES). `newest_ms` is
-        0 for a user without posts. No user's answer depends on who else is asked about.
+        0 for a user without posts.
         """
-        parts = []
-        for start in range(0, max(len(user_keys), 1), _USERS_AT_ONCE):
-            some = slice(start, start + _USERS_AT_ONCE)
-            features = self._features(user_keys[some], evidence[some], newest_ms[some], methods)
-            parts.append(self.estimator.answer(features, self._decider, self.calibration))
-        return Answers.concat(parts)
+        count, seen_ms = len(user_keys), self.ties.as_of_ms
+        ties = self.ties.of(user_keys) if "lmm" in methods else Ties.none(count, len(self.area))
+        claims = self.homes.recall(user_keys, claims or Ragged.empty(count, np.int64), seen_ms)
+        return Features(self.channels, evidence, ties, newest_ms - seen_ms, claims, methods)
 
-    def belief(self, user_keys: Array, evidence: Array, newest_ms: Array) -> Array:
-        """The probability of each region, shape (users, regions), on which `answer` decides."""
-        features = self._features(user_keys, evidence, newest_ms, ALL_METHODS)
+    def answer(self, features: Features) -> Answers:
+        """Where the users live, label or none. No answer depends on who else is asked about."""
+        users = np.arange(len(features.claims))
+        parts = np.array_split(users, len(users) // _USERS_AT_ONCE + 1)
+        answer = self.estimator.answer
+        return Answers.concat(
+            [answer(features.take(p), self.decider, self.calibration) for p in parts]
+        )
+
+    def belief(self, features: Features) -> Array:
+        """The probability of each region by B and the ties alone, shape (users, regions)."""
         return self.estimator.belief(features, self.area)
 
-    def explain(self, user_key: int, evidence: Array, newest_ms: int) -> dict[str, Any]:
-        """One user's likeliest towns, and what each source did for them. Fit for JSON."""
-        user = np.array([user_key], np.uint64), evidence[None], np.array([newest_ms])
-        return explain(self.estimator, self._features(*user, ALL_METHODS), self._decider)
+    def distributions(self, features: Features) -> Any:
+        """A CSR matrix of users by candidates, which `decider.spread` turns into towns."""
+        return self.decider.distributions(self.estimator.terms(features, self.decider))
 
-    def _features(
-        self, user_keys: Array, evidence: Array, newest_ms: Array, methods: frozenset[str]
-    ) -> Features:
-        has_ties = "lmm" in methods
-        ties = self.ties.of(user_keys) if has_ties else Ties.none(len(user_keys), len(self.area))
-        return Features(self.channels, evidence, ties, newest_ms - self.ties.as_of_ms, methods)
+    def explain(self, features: Features) -> dict[str, Any]:
+        """One user's likeliest towns and the reasons for them. Fit for JSON."""
+        return explain(self.estimator, features, self.decider)
 
     @cached_property
-    def _decider(self) -> Decider:
-        return Decider(self.area, self.gazetteer)
+    def decider(self) -> Decider:
+        learned_from = self.homes.towns[~self.homes.is_audited]
+        return Decider(self.area, self.gazetteer.positions(learned_from), self.ranker)

@@ -9,7 +9,7 @@ import numpy as np
 from hometown.arrays import Array, Ragged
 from hometown.kernels import inner_kernel, kernel
 from hometown.places import claim
-from hometown.places.claim import DAY_SHIFT, KIND_SHIFT, LAST_DAY, Kind
+from hometown.places.claim import DAY_SHIFT, KIND_SHIFT, LAST_DAY, SUBJECT_MASK, Kind
 from hometown.places.scanning import MOST_CLAIMS_A_TEXT
 from hometown.text.hashing import finish
 
@@ -21,13 +21,14 @@ KEPT = {
     Kind.STATED: 3,
     Kind.NAMED: 16,
     Kind.REPOSTED: 4,
-    Kind.GEOTAG: 10,
+    Kind.GEOTAG: 12,
     Kind.POST: 3,
     Kind.REPOST: 1,
     Kind.BOT: 1,
 }
 _KEPT = np.array([KEPT[kind] for kind in Kind])
 _DAY_MS = 86_400_000
+_SAMPLED_DAYS, _GOLDEN_STEP = 64, 39
 _BELOW_DAY = (1 << DAY_SHIFT) - 1
 
 
@@ -106,10 +107,22 @@ def _signature(claims: Array) -> np.uint64:
 
 
 @inner_kernel
+def _rank(dated: int) -> int:
+    """Newer days come first, and within a day the lowest bits: those of the plainest names.
+
+    Geotags and passing names get a head start of a few weeks, which their day and place fix. What
+    is kept of a busy user is then a sample of the last two months, which one holiday cannot fill.
+    """
+    kind, day = dated >> KIND_SHIFT, dated >> DAY_SHIFT & LAST_DAY
+    if kind in (Kind.NAMED.value, Kind.GEOTAG.value):
+        day += (day * _GOLDEN_STEP + (dated & SUBJECT_MASK)) % _SAMPLED_DAYS
+    return day << DAY_SHIFT | ~dated & _BELOW_DAY
+
+
+@inner_kernel
 def _insert(new: int, row: Array, count: int, most: int) -> int:
-    """The newest day comes first, and within a day the lowest bits: those of the plainest names."""
-    at = 0
-    while at < count and row[at] ^ _BELOW_DAY > new ^ _BELOW_DAY:
+    at, rank = 0, _rank(new)
+    while at < count and (_rank(row[at]), row[at]) > (rank, new):
         at += 1
     if at == most or (at < count and row[at] == new):
         return count

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -9,16 +10,34 @@ import polars as pl
 from hometown.arrays import Array, Ragged
 from hometown.channels import ALL_METHODS
 from hometown.core.answer import ANSWER_FIELDS, TIME_FORMAT
-from hometown.estimators.protocol import Answers
+from hometown.estimators.protocol import Answers, Features
 from hometown.geo.gazetteer import NO_TOWN
+from hometown.methods.claims.choice import NEAR
 from hometown.model.model import Model
+from hometown.places.lookup import is_automated
 from hometown.records.records import Records
 
 LABEL_RADIUS_KM = 15
 """A known home is published as its nearest town, which stands about this far off at most."""
 
 _TOWN_COLUMNS = ["latitude", "longitude", "place", "state", "country", "geonames_id"]
+_TOWN_COLUMNS += ["county", "county_code", "state_code"]
+_CONFIDENCES = "confidence", "town_confidence", "state_confidence", "country_confidence"
 _SCHEMA = pl.Schema(ANSWER_FIELDS)
+
+
+class Beliefs(NamedTuple):
+    """`weights @ spread` is each user's chance of living in each row of the gazetteer."""
+
+    weights: Any
+    """A CSR matrix of users by candidates."""
+    spread: Any
+    """A CSR matrix of candidates by towns. It is the same for all users of a model."""
+    prior: Array
+    """The share of users in each town that the weights assume."""
+    is_bot: Array
+    has_evidence: Array
+    """Without it a user's weights are the prior's, and they get no answer."""
 
 
 @dataclass(frozen=True)
@@ -28,18 +47,44 @@ class Answerer:
     min_confidence: float = 0.0
 
     def infer(self, user: Array, records: Records) -> Answers:
-        """What the evidence says of each user whose home is unknown, or known but audited."""
+        """What the evidence says of each user who has no label, or whose label is audited."""
         model = self.model
-        asked = np.flatnonzero((model.home_towns(user) == NO_TOWN) | model.is_audited(user))
-        evidence = self.evidence(user, records, asked)
-        answers = model.answer(user[asked], evidence, records.newest_ms[asked], self.methods)
+        asked = np.flatnonzero((model.homes.labels(user) == NO_TOWN) | model.is_audited(user))
+        answers = model.answer(self.features(user, records, asked))
 
         def spread(values: Array) -> Array:
-            column = np.zeros(len(user), values.dtype)
+            column = np.zeros((len(user), *values.shape[1:]), values.dtype)
             column[asked] = values
             return column
 
         return Answers(*map(spread, vars(answers).values()))
+
+    def beliefs(self, user: Array, records: Records) -> Beliefs:
+        """The distributions that the answers are drawn from. A label is certain."""
+        from scipy import sparse
+
+        model, everyone = self.model, np.arange(len(user))
+        features, labels = self.features(user, records, everyone), model.homes.labels(user)
+        is_known, decider = labels != NO_TOWN, model.decider
+        weights = sparse.diags_array(1.0 * ~is_known) @ model.distributions(features)
+        towns = len(decider.zones.prior) + model.gazetteer.positions(labels[is_known])
+        weights += sparse.csr_array(
+            (np.ones(len(towns)), (everyone[is_known], towns)), weights.shape
+        )
+        has_evidence = is_known | (model.estimator.sources(features) > 0)
+        is_bot = is_automated(features.claims)
+        return Beliefs(weights, decider.spread, decider.prior, is_bot, has_evidence)
+
+    def explain(self, user: Array, records: Records, position: int) -> dict[str, Any]:
+        """The likeliest towns of the user at a position, and the reasons. Fit for JSON."""
+        return self.model.explain(self.features(user, records, np.array([position])))
+
+    def features(self, user: Array, records: Records, asked: Array) -> Features:
+        """All that is known of the users at the `asked` positions."""
+        evidence, claims = self.evidence(user, records, asked), records.claims.take(asked)
+        return self.model.features(
+            user[asked], evidence, records.newest_ms[asked], claims, self.methods
+        )
 
     def evidence(self, user: Array, records: Records, asked: Array) -> Array:
         """B as the model is to weigh it, for the users at the `asked` positions."""
@@ -61,12 +106,12 @@ class Answerer:
     def publish(
         self, user_id: Ragged, user: Array, newest_ms: Array, inferred: Answers
     ) -> tuple[Array, pl.DataFrame]:
-        """Which users have an answer, and those answers. A known home overrides the evidence."""
-        home = self.model.home_towns(user)
+        """Which users have an answer, and those answers. A label overrides the evidence."""
+        home = self.model.homes.labels(user)
         is_known = home != NO_TOWN
-        confidence = np.where(is_known, 1.0, inferred.confidence.astype(np.float64).round(3))
+        chances = np.where(is_known[:, None], 1.0, inferred.chances.round(3))
         town = np.where(is_known, home, inferred.town)
-        answered = np.flatnonzero((town != NO_TOWN) & (confidence >= self.min_confidence))
+        answered = np.flatnonzero((town != NO_TOWN) & (chances[:, NEAR] >= self.min_confidence))
 
         radius_km = np.where(is_known, LABEL_RADIUS_KM, np.ceil(inferred.radius_km))[answered]
         towns = self.model.gazetteer.towns[_TOWN_COLUMNS]
@@ -75,13 +120,14 @@ class Answerer:
             [
                 user_id.take(answered).to_strings().alias("user_id"),
                 *towns[self.model.gazetteer.positions(town[answered])],
-                pl.Series("confidence", confidence[answered]),
+                *map(pl.Series, _CONFIDENCES, chances[answered].T),
                 pl.Series("radius_km", radius_km),
                 sources[np.where(is_known, len(sources) - 1, inferred.sources)[answered]],
                 _iso_times(newest_ms[answered]).alias("updated_at"),
             ]
         )
-        return answered, frame.with_columns(model=pl.lit(self.model.version)).cast(_SCHEMA)
+        frame = frame.with_columns(model=pl.lit(self.model.version))
+        return answered, frame.select(*ANSWER_FIELDS).cast(_SCHEMA)
 
 
 @cache

@@ -44,6 +44,7 @@ class Changes:
     fingerprint: Array
     may_repeat: Array
     """Whether only the record can tell that it has counted this before."""
+    claims: Ragged
     rows: Mapping[str, Ragged]
     """By channel: int32 rows of its `vectors`, as from `VectorTable.rows_of`."""
     vectors: Mapping[str, Array]
@@ -62,6 +63,7 @@ class Changes:
             time_ms=np.full(count, time_ms, np.int64),
             fingerprint=np.full(count, WHOLE_PERIOD, np.int16),
             may_repeat=np.zeros(count, bool),
+            claims=Ragged.empty(count, np.int64),
             rows={},
             vectors={},
         )

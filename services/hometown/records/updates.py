@@ -9,6 +9,8 @@ from hometown.arrays import Array, Ragged, begins_run
 from hometown.channels.geotags import GEOTAGS
 from hometown.core.evidence import FOUND, add_vectors
 from hometown.model.model import Model
+from hometown.places import claim
+from hometown.places.merging import merge_claims, without
 from hometown.records.changes import Changes, Kind
 from hometown.records.codec import Stored
 from hometown.records.layout import LayoutLookup, RecordLayout
@@ -81,6 +83,8 @@ class Updater:
             # A record that was erased in between never had what is taken back.
             records.sums[records.sums[..., FOUND] < 0] = 0
 
+        self._merge_claims(batch, np.flatnonzero(adds), position, records, scrubbed_at)
+
         done = adds | scrubs
         np.maximum.at(records.newest_ms, position[adds], batch.time_ms[adds])
         np.maximum.at(records.offset, position[done], batch.offset[done])
@@ -130,6 +134,17 @@ class Updater:
             is_scrubbed = scrubbed_at[split_pairs(records.cells)[0]] >= 0
             records.sums[is_scrubbed, self.layout.channels.index(GEOTAGS.name)] = 0
         return scrubbed_at
+
+    @staticmethod
+    def _merge_claims(
+        batch: Changes, entries: Array, position: Array, records: Records, scrubbed_at: Array
+    ) -> None:
+        held, users = records.claims, position[entries]
+        new = batch.claims if len(entries) == len(batch) else batch.claims.take(entries)
+        if (scrubbed_at >= 0).any():
+            held = without(held, claim.Kind.GEOTAG, scrubbed_at >= 0)
+            new = without(new, claim.Kind.GEOTAG, batch.offset[entries] <= scrubbed_at[users])
+        records.claims = merge_claims(held, new, batch.time_ms[entries], users)
 
     def _add(
         self, batch: Changes, wanted: Array, target: Array, sums: Array, scrubbed_at: Array

@@ -7,6 +7,7 @@ from hometown.kernels import inner_kernel
 
 MOST_BYTES_PER_VALUE = 10
 _STRIDE = 16
+_LOW_63_BITS = (1 << 63) - 1
 
 
 @inner_kernel
@@ -61,6 +62,6 @@ def unpack(data: Array, at: int, end: int, values: Array) -> int:
         if is_run:
             i, is_run = i + max(int(number), 0), False
         else:
-            values[i] = (number >> 1) ^ -(number & 1)
+            values[i] = (number >> 1 & _LOW_63_BITS) ^ -(number & 1)
             i, is_run = i + 1, number == 0
     return at

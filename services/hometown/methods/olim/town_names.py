@@ -9,10 +9,10 @@ from scipy import sparse
 
 from hometown.arrays import Array, Ragged
 from hometown.geo import geonames
-from hometown.geo.place_words import NICKNAMES
 from hometown.methods.area import OUTSIDE
 from hometown.methods.olim.words import WordSettings
 from hometown.methods.training import TrainingSet
+from hometown.places import nicknames
 from hometown.text.tokens import normalise, scan
 
 # Set by hand on the data sets of docs/accuracy.md.
@@ -20,8 +20,6 @@ _LOCAL_SHARE, _REACH_KM = 0.5, 60.0
 """Of those who name a town, how many do so because they live about so near to it."""
 _EVEN_ODDS_POPULATION = 150_000
 """The name of a town of this size is as likely to mean the town as something else."""
-_NON_LATIN_BYTES = 0.2
-"""In an archive with a larger share of such bytes, towns go by their names in other scripts."""
 
 
 @dataclass(frozen=True)
@@ -69,18 +67,19 @@ def _named_towns(training: TrainingSet) -> pl.DataFrame:
     )
     countries = {country["iso"]: country["name"] for country in geonames.read_countries()}
     us_states = pl.col("state").replace_strict(geonames.read_us_states(), default=None)
-    nicknames = pl.DataFrame({"name": list(NICKNAMES), "full": list(NICKNAMES.values())})
-    largest = towns.sort("population", "geonames_id").unique("place", keep="last")
+    listed = nicknames.TOWNS.items()
+    short = [
+        (c, t, name) for c, its in listed for t, names in its.items() for name in names.split(", ")
+    ]
+    largest = towns.sort("population", "geonames_id").unique(["country", "place"], keep="last")
     parts = [
         towns.with_columns(name="place"),
         towns.with_columns(name="state"),
         towns.with_columns(name=pl.col("country").replace(countries)),
         towns.filter(country="US").with_columns(name=us_states),
-        largest.join(nicknames, left_on=pl.col("place").str.to_lowercase(), right_on="full"),
+        largest.join(
+            pl.DataFrame(short, ["country", "place", "name"], orient="row"), ["country", "place"]
+        ),
     ]
-    text = np.empty(0) if training.rows is None else training.rows.text.values
-    if np.count_nonzero(text >= 0x80) > _NON_LATIN_BYTES * len(text):
-        others = geonames.read_other_names().join(towns, "geonames_id")
-        parts.append(others.filter(~pl.col("name").str.contains(r"\p{Latin}")))
     named = pl.concat(part.select("name", "region", "population") for part in parts)
     return named.group_by("name", "region").sum().sort("name", "region")

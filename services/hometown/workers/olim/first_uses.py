@@ -50,6 +50,7 @@ class FirstUses:
             time_ms=rows.time_ms,
             fingerprint=fingerprints(rows.post),
             may_repeat=np.concatenate(may_repeat)[order],
+            claims=rows.claims,
             rows={name: self._model.tables[name].rows_of(own) for name, own in unused.items()},
             vectors={name: self._model.tables[name].vectors for name in unused},
         )
