@@ -14,12 +14,13 @@ from hometown.outputs import ANSWER_SCHEMA, read_answers, write_answers
 from tests.inputs.samples import BIG_ID, WHEN, write
 
 ANSWER = ("u1", 30.25, -97.75, "Austin", "", "US", 4671654, 0.75, 12, "words", WHEN, "0123")
+ANSWER += ("Travis County", "48453", "US-TX", 0.5, 0.75, 0.875)
 RISKY_IDS = ["=1+1", "+1", "-1", "@a", "\ta", "007", "1e5", "3/4", "7.0", "'a", '="007"', " a "]
 OTHER_IDS = ["a\nb", "a\r\nb", 'a,"b"', "<script>", "{*}", "#a", "null", "東京", BIG_ID]
 
 
 def answers_for(ids):
-    unanswered = [(user_id, *[None] * 11) for user_id in ids]
+    unanswered = [(user_id, *[None] * (len(ANSWER) - 1)) for user_id in ids]
     return pl.DataFrame([ANSWER, *unanswered], ANSWER_SCHEMA, orient="row")
 
 

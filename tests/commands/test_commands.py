@@ -43,7 +43,7 @@ def test_a_flag_beats_a_variable_and_that_beats_the_file(hometown, monkeypatch, 
     [
         ("fit --out m", 3, "nothing to learn from"),
         ("fit --out m --labels missing.csv", 3, "missing.csv"),
-        ("fit --out m --labels few.csv", 3, "too few"),
+        ("fit --out m --labels few.csv --preset thesis", 3, "too few"),
         ("fit --out m --labels few.csv --set timing.window_s=0", 2, "window_s"),
         ("fit --out m --labels few.csv --set timing.window=5", 2, "no parameter timing.window"),
         ("fit --out m --labels few.csv --forgotten few.csv", 3, "forget --export"),
