@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hometown.core.answer import NEWER_FIELDS
 from hometown.errors import InputError, SettingsError
 from hometown.inputs.tables import read_user_ids
 from hometown.outputs import ANSWER_SCHEMA, read_answers, write_answers
@@ -31,6 +32,11 @@ def test_answers_come_back_exactly(tmp_path, suffix):
         write_answers(answers, path)
         assert read_answers(path).equals(answers)
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_file_from_before_the_county_and_codes_is_read(tmp_path):
+    answers_for([]).drop(NEWER_FIELDS).write_csv(tmp_path / "old.csv")
+    assert read_answers(tmp_path / "old.csv").select("place", "county").rows() == [("Austin", None)]
 
 
 @settings(derandomize=True, deadline=None, max_examples=100)

@@ -11,7 +11,7 @@ import msgspec
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from hometown.core.answer import ANSWER_FIELDS
+from hometown.core.answer import ANSWER_FIELDS, NEWER_FIELDS
 from hometown.errors import InputError, SettingsError
 from hometown.inputs.cells import guard_text, read_id_cells
 from hometown.inputs.files import BATCH_ROWS, FilePath, failures_named, format_suffix
@@ -69,6 +69,7 @@ def read_answers(path: FilePath) -> pl.DataFrame:
         else:
             frame = pl.read_csv(data, infer_schema=False)
             frame = frame.with_columns(read_id_cells(frame["user_id"]))
+        frame = frame.with_columns(**{name: None for name in NEWER_FIELDS if name not in frame})
         frame = frame.select(*ANSWER_SCHEMA).cast(ANSWER_SCHEMA)
     except (pl.exceptions.PolarsError, ValueError, KeyError, TypeError) as error:
         cause = str(error).partition("\n")[0]

@@ -21,3 +21,5 @@ ANSWER_FIELDS: dict[str, type] = {
     "state_confidence": float,
     "country_confidence": float,
 }
+NEWER_FIELDS = tuple(ANSWER_FIELDS)[tuple(ANSWER_FIELDS).index("county") :]
+"""Answers that release 0.1.0 stored lack these."""
