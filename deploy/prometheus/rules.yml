@@ -29,12 +29,18 @@ groups:
           sum by (stage) (hometown_partitions) == 0
           or absent(hometown_partitions{stage="bucketer"})
           or absent(hometown_partitions{stage="windows"})
+          or absent(hometown_partitions{stage="incidents"})
           or absent(hometown_partitions{stage="periods"})
           or absent(hometown_partitions{stage="shards"})
         for: 5m
         labels: {severity: critical}
         annotations:
           summary: Nothing runs the {{ $labels.stage }} stage. Read its role's last log line.
+      - alert: HometownIncident
+        expr: sum(hometown_active_incidents) > 0
+        labels: {severity: info}
+        annotations:
+          summary: Something is happening in a place. Run `hometown incidents --since 6h`.
       - alert: HometownWaiting
         expr: max by (stage, on) (hometown_waiting) == 1
         for: 5m

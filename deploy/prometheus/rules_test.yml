@@ -11,6 +11,8 @@ tests:
         values: 4x30
       - series: hometown_partitions{stage="windows"}
         values: 4x10
+      - series: hometown_partitions{stage="incidents"}
+        values: 1x30
       - series: hometown_partitions{stage="periods"}
         values: 4x30
       - series: hometown_partitions{stage="shards"}
@@ -25,6 +27,22 @@ tests:
           - exp_labels: {severity: critical, stage: windows}
             exp_annotations:
               summary: Nothing runs the windows stage. Read its role's last log line.
+
+  - name: An incident opens and ends
+    interval: 1m
+    input_series:
+      - series: hometown_active_incidents{status="provisional"}
+        values: 0 1 1 0x8
+      - series: hometown_active_incidents{status="open"}
+        values: 0 0 0 1 1 0x6
+    alert_rule_test:
+      - alertname: HometownIncident
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: info}
+            exp_annotations:
+              summary: Something is happening in a place. Run `hometown incidents --since 6h`.
+      - {alertname: HometownIncident, eval_time: 8m, exp_alerts: []}
 
   - name: Redis is away briefly, then for long
     interval: 1m

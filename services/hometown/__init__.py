@@ -6,16 +6,27 @@ from hometown import errors
 
 if TYPE_CHECKING:
     from hometown.api.batch import evaluate, fit, infer
-    from hometown.api.events import events
+    from hometown.api.events import events, incidents
     from hometown.api.reading import locate
     from hometown.model.folder import load_model, save_model
 
-__all__ = ["errors", "evaluate", "events", "fit", "infer", "load_model", "locate", "save_model"]
+__all__ = [
+    "errors",
+    "evaluate",
+    "events",
+    "fit",
+    "incidents",
+    "infer",
+    "load_model",
+    "locate",
+    "save_model",
+]
 
 _MODULES = {
     "evaluate": "api.batch",
     "events": "api.events",
     "fit": "api.batch",
+    "incidents": "api.events",
     "infer": "api.batch",
     "locate": "api.reading",
     "load_model": "model.folder",

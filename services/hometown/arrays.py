@@ -61,6 +61,9 @@ class Ragged:
     def __getitem__(self, index: int) -> Array:
         return self.values[self.bounds[index] : self.bounds[index + 1]]
 
+    def lists(self) -> list[Array]:
+        return [self.values[start:stop] for start, stop in pairwise(self.bounds.tolist())]
+
     @property
     def lengths(self) -> Array:
         return self.bounds[1:] - self.bounds[:-1]

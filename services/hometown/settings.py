@@ -39,6 +39,14 @@ class Settings:
     def forgotten_topic(self) -> str:
         return f"{self.topic}.forgotten"
 
+    @property
+    def summaries_topic(self) -> str:
+        return self.inner_topic("summaries")
+
+    @property
+    def incidents_topic(self) -> str:
+        return f"{self.topic}.incidents"
+
     def consumer_group(self, stage: str) -> str:
         return f"{self.group}.{self.topic}.{stage}"
 

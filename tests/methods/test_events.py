@@ -63,7 +63,7 @@ def test_an_event_has_a_place_a_time_terms_and_a_size(baseline, has_rates):
 
     (event,) = found.events
     assert towns_of(found) == ["Oakland"]
-    assert event.terms == ["earthquake"]
+    assert list(event.terms) == ["earthquake"]
     assert (event.posts, event.users, event.first_ms, event.last_ms) == (30, 30, 1000, 1029)
     assert authors_of(found, posts) == [sorted(post.user for post in quake)]
     assert belief(found.vectors[0])["Oakland"] > 0.9
@@ -96,7 +96,7 @@ def test_one_topic_in_two_places_is_two_events(baseline):
     found = detect(posts, baseline, DEFAULT)
 
     assert towns_of(found) == ["Miami", "Denver"]
-    assert [event.terms for event in found.events] == [["fire"], ["fire"]]
+    assert [list(event.terms) for event in found.events] == [["fire"], ["fire"]]
     assert [event.users for event in found.events] == [30, 20]
     # Nothing tells the unplaced authors apart, and their evidence says so.
     assert "b1" in authors_of(found, posts)[0]
@@ -120,18 +120,19 @@ def test_one_happening_in_other_words_is_one_event_and_another_beside_it_is_not(
     posts += crowd("b", "earthquake shaking", "Oakland", 4) + crowd("c", "shaking", "Berkeley", 16)
     posts += crowd("d", "concert", "Oakland", 12)
     found = detect([replace(p, user=p.id) for p in posts], baseline, DEFAULT)
-    assert [(event.terms, event.users) for event in found.events] == [
+    assert [(list(event.terms), event.users) for event in found.events] == [
         (["earthquake", "shaking"], 60),
         (["concert"], 12),
     ]
 
 
 @pytest.mark.parametrize("chosen", [DEFAULT, THESIS_EVENTS])
-def test_no_word_of_a_handful_no_number_and_no_handle_is_a_term(baseline, chosen):
-    quake = crowd("q", "earthquake 4155550123 12b ann_lee @田中 @bob bob", "Oakland", 16)
+@pytest.mark.parametrize("said", ["4155550123 12b 00pm an", "ann_lee @田中 @bob bob"])
+def test_no_word_of_a_handful_no_number_and_no_handle_is_a_term(baseline, chosen, said):
+    quake = crowd("q", f"earthquake {said}", "Oakland", 16)
     quake[:5] = [replace(p, text=f"{p.text} elmstreet", town="Oakland") for p in quake[:5]]
     (event,) = detect(quake, baseline, chosen).events
-    assert event.terms == ["earthquake"]
+    assert list(event.terms) == ["earthquake"]
 
 
 @pytest.mark.parametrize(("people", "events"), [(7, 0), (9, 0), (10, 1)])

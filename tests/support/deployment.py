@@ -8,6 +8,8 @@ from polars.testing import assert_frame_equal
 
 from hometown.adapters.redis_client import Redis
 from hometown.adapters.redis_events import EventStream
+from hometown.adapters.redis_incidents import IncidentStream
+from hometown.api.alerts import Filter, listed
 from hometown.api.batch import read_and_infer
 from hometown.api.reading import stored_answers
 from hometown.api.sources import Reader
@@ -51,7 +53,9 @@ def settle(settings, *services, timeout_s=120):
 
 
 def inferred(model, posts, min_confidence=0.0):
-    return read_and_infer(Reader(), model, posts, None, ALL_METHODS, min_confidence, everyone=True)
+    return read_and_infer(
+        Reader(), model, posts, None, ALL_METHODS, min_confidence, everyone=True, incidents=True
+    )
 
 
 def in_order(events):
@@ -66,6 +70,7 @@ def assert_redis_equals_infer(settings, model, posts):
         check_exact=True,
     )
     assert in_order(EventStream(Redis(settings.redis)).latest()) == in_order(expected.events)
+    assert listed(IncidentStream(Redis(settings.redis)), Filter()) == expected.incidents
     return expected
 
 

@@ -8,7 +8,7 @@ import polars as pl
 from hometown.core.posts import POST_SCHEMA
 from hometown.core.rows import tokenise
 from hometown.geo.gazetteer import NO_TOWN, Gazetteer
-from hometown.methods.elim import detect_events
+from hometown.methods.elim import Sites, Window, detect_events
 
 TOWNS = {
     "Oakland": (37.80, -122.27),
@@ -31,7 +31,7 @@ GAZETTEER = Gazetteer(
         [(i + 1, name, *TOWNS[name]) for i, name in enumerate(NAMES)],
         schema=["geonames_id", "place", "latitude", "longitude"],
         orient="row",
-    )
+    ).with_columns(population=1, state=pl.col("place"), country=pl.lit("US"))
 )
 EVEN_PRIOR = np.full(len(NAMES), 1 / len(NAMES))
 
@@ -54,17 +54,12 @@ def rows_of(posts):
 
 
 def detect(posts, baseline, settings):
+    rows = rows_of(posts)
     region = np.array([NAMES.index(p.town) if p.town else -1 for p in posts], np.int32)
-    return detect_events(
-        rows_of(posts),
-        region,
-        np.where(region >= 0, region + 1, NO_TOWN),
-        region_points=GAZETTEER.points,
-        prior=EVEN_PRIOR,
-        gazetteer=GAZETTEER,
-        baseline=baseline,
-        settings=settings,
-    )
+    town = np.where(region >= 0, region + 1, NO_TOWN)
+    area = GAZETTEER.points, EVEN_PRIOR, GAZETTEER
+    window = Window(rows, region, town, *area, baseline, settings, 600_000)
+    return detect_events(window, Sites.of(rows, town, GAZETTEER))
 
 
 def authors_of(found, posts):

@@ -175,6 +175,7 @@ def read_and_infer(
     *,
     on_posts: Callable[[pl.DataFrame], None] = lambda _: None,
     everyone: bool = False,
+    incidents: bool = False,
 ) -> pipeline.Inference:
     def batches() -> Iterator[pl.DataFrame]:
         for batch in reader.posts(posts):
@@ -190,6 +191,7 @@ def read_and_infer(
         min_confidence=min_confidence,
         restrictions=reader.restrictions,
         everyone=everyone or posts is None,
+        incidents=incidents,
     )
 
 

@@ -39,6 +39,7 @@ from hometown.text.hashing import user_keys
 from hometown.threads import in_parallel, overlapped
 from hometown.workers.bucketer.clock import screen_times
 from hometown.workers.bucketer.router import Bucketer, keep_placed_text
+from hometown.workers.elim.tracker import IncidentTracker
 from hometown.workers.elim.windows import ElimWorker
 from hometown.workers.olim.periods import PeriodWorker
 from hometown.workers.olim.shard import Shard
@@ -56,6 +57,8 @@ class Inference:
     answers: pl.DataFrame
     events: list[dict[str, Any]]
     refused_windows: int
+    incidents: list[dict[str, Any]]
+    """In their final state, oldest first; none unless they were asked for."""
 
 
 def infer(
@@ -67,6 +70,7 @@ def infer(
     min_confidence: float = 0.0,
     restrictions: Callable[[], Restrictions] = Restrictions,
     everyone: bool = False,
+    incidents: bool = False,
 ) -> Inference:
     """What Redis would hold after these posts, for their authors.
 
@@ -86,7 +90,7 @@ def infer(
         return msgspec.msgpack.encode(rows.take(positions), enc_hook=pack_array)
 
     decode = msgspec.msgpack.Decoder(Rows, dec_hook=unpack_array).decode
-    pipeline = _Pipeline(model, finds_events="elim" in methods)
+    pipeline = _Pipeline(model, finds_events="elim" in methods or incidents, incidents=incidents)
     routed = (
         pipeline.route(restrictions().screen(Rows.concat(list(map(decode, pieces)))), watermark_ms)
         for pieces, watermark_ms in in_time_order(screened(), encode, _BATCH_ROWS)
@@ -96,13 +100,13 @@ def infer(
     named = model.named_user_ids if everyone or users is not None else pl.Series(dtype=pl.String)
     answerer = Answerer(model, methods, min_confidence)
     answers = pipeline.answers(answerer, named, users, restrictions())
-    return Inference(answers, pipeline.events, pipeline.refused_windows)
+    return Inference(answers, pipeline.events, pipeline.refused_windows, pipeline.incidents())
 
 
 class _Pipeline:
     """No topics between the workers, and dictionaries where Redis would be."""
 
-    def __init__(self, model: Model, *, finds_events: bool) -> None:
+    def __init__(self, model: Model, *, finds_events: bool, incidents: bool) -> None:
         self.events: list[dict[str, Any]] = []
         self.refused_windows = 0
         self._bucketer = Bucketer(model, dict.fromkeys(Lane, 1) | {Lane.INBOX: _SHARDS})
@@ -110,7 +114,10 @@ class _Pipeline:
         as_owner = model, _SHARDS, 0, Checkpoint(), KEEP_NOTHING
         self._workers: dict[Lane, BucketWorker] = {Lane.PERIODS: PeriodWorker(*as_owner)}
         if finds_events:
-            self._workers[Lane.WINDOWS] = ElimWorker(*as_owner)
+            self._workers[Lane.WINDOWS] = elim = ElimWorker(*as_owner)
+            elim.summarises = incidents
+        self._tracker = IncidentTracker(model) if incidents else None
+        self._incidents: dict[str, dict[str, Any]] = {}
         self._shards = [Shard(model, Checkpoint()) for _ in range(_SHARDS)]
         self._updater = Updater(model, dict[int, RecordLayout]().__getitem__)
         self._records: list[dict[bytes, bytes]] = [{} for _ in range(_SHARDS)]
@@ -130,6 +137,12 @@ class _Pipeline:
             shard.read(shard.position, message)
         if sum(shard.waiting_rows for shard in self._shards) >= _COALESCED_ROWS:
             in_parallel(self._write, range(_SHARDS))
+
+    def incidents(self) -> list[dict[str, Any]]:
+        if self._tracker:
+            self._incidents |= {record["id"]: record for record in self._tracker.updates()}
+        found = (record for record in self._incidents.values() if record["status"] != "retracted")
+        return sorted(found, key=lambda record: (record["started_at"], record["id"]))
 
     def answers(
         self, answerer: Answerer, named_ids: pl.Series, users: pl.Series | None, known: Restrictions
@@ -168,6 +181,10 @@ class _Pipeline:
                     result = worker.examine(bucket, collected)
                     self.events += result.events or []
                     self.refused_windows += result.is_refused
+                    if self._tracker and result.summary:
+                        self._tracker.add(result.summary)
+                        if self._tracker.is_full:
+                            self.incidents()
                     yield from result.outgoing
 
     def _write(self, shard: int) -> None:

@@ -30,6 +30,10 @@ def describe_event(event: Mapping[str, Any]) -> str:
     return f"{event['started_at']}  {describe_town(event)}  {event['users']} users: {terms}"
 
 
+def describe_incident(incident: Mapping[str, Any]) -> str:
+    return f"{describe_event(incident)}  [{incident['status']} {incident['id']}]"
+
+
 class Steps:
     """One line that shows the present step, and how many items it has got through."""
 

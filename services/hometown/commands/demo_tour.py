@@ -4,6 +4,7 @@ import signal
 import sys
 import time
 from contextlib import ExitStack, suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,20 +12,32 @@ import polars as pl
 
 from hometown.adapters.redis_client import Redis
 from hometown.adapters.redis_events import EventStream
+from hometown.adapters.redis_incidents import IncidentStream
+from hometown.api.alerts import Filter, Follower
 from hometown.api.batch import fit
 from hometown.api.reading import stored_answers
-from hometown.commands.console import Steps, describe_event, describe_town, progress
+from hometown.commands.console import (
+    Steps,
+    describe_event,
+    describe_incident,
+    describe_town,
+    progress,
+)
 from hometown.demo.lifeline import Lifeline
 from hometown.demo.servers import EmbeddedBroker, PrivateRedis
 from hometown.demo.service import Service
+from hometown.errors import HometownError
 from hometown.model.folder import save_model
 from hometown.service.publishing import open_topic, publish
 from hometown.service.settling import Settling
 from hometown.settings import Settings
+from hometown.synthetic.events import TOPICS, PlantedEvent
 from hometown.synthetic.world import START_MS, World
 
 _USERS, _ARCHIVE_POSTS, _STREAMED_POSTS = 2000, 20_000, 20_000
 _SHOWN = 4
+_QUAKE_POSTS, _QUAKE_MS = 120, 5000
+_PATIENCE_S = 60
 
 
 def take_tour(*, keep: bool) -> None:
@@ -48,6 +61,7 @@ def take_tour(*, keep: bool) -> None:
             service.wait_until_ready()
             _stream(world, settings, service, steps)
         _show(settings, service, redis.port)
+        _show_an_incident_opening(world, settings)
         if keep:
             print(f"\nStill running, with Kafka at {broker.address}. Ctrl-C stops it.", flush=True)
             with suppress(KeyboardInterrupt):
@@ -65,6 +79,30 @@ def _stream(world: World, settings: Settings, service: Service, steps: Steps) ->
     while not settling.is_settled():
         steps.reach(round(service.metric("hometown_posts_total")))
         time.sleep(0.2)
+
+
+def _show_an_incident_opening(world: World, settings: Settings) -> None:
+    follower = Follower(
+        IncidentStream(Redis(settings.redis)),
+        Filter(since=datetime.now(UTC) - timedelta(minutes=1)),
+    )
+    town = world.events(_STREAMED_POSTS)[0].geonames_id
+    start_ms = time.time_ns() // 1_000_000 - _QUAKE_MS
+    quake = PlantedEvent(town, TOPICS[0], start_ms, posts=_QUAKE_POSTS, duration_ms=_QUAKE_MS)
+    count = 4 * _QUAKE_POSTS
+    posts = world.posts(
+        count, start_ms=start_ms, posts_per_second=count / _QUAKE_MS * 1000, events=[quake]
+    )
+    print("\nNow the people of one town feel an earthquake.", flush=True)
+    publish(open_topic(settings), settings.topic, posts)
+    sent_at = time.monotonic()
+    while (waited_s := time.monotonic() - sent_at) < _PATIENCE_S:
+        for incident in follower.poll():
+            print(f"An incident opens {time.monotonic() - sent_at:.1f} s later:")
+            print(f"  {describe_incident(incident)}")
+            print(f"Follow them yourself:\n  hometown incidents --follow --redis {settings.redis}")
+            return
+    raise HometownError(f"No incident opened in {waited_s:.0f} s.")
 
 
 def _show(settings: Settings, service: Service, redis_port: int) -> None:

@@ -20,6 +20,9 @@ def infer(
     methods: options.Methods = options.ALL_METHODS,
     min_confidence: options.MinConfidence = 0.0,
     events: Annotated[Path | None, options.output("Also write events, as JSON Lines.")] = None,
+    incidents: Annotated[
+        Path | None, options.output("Also write incidents, as JSON Lines.")
+    ] = None,
     located: Annotated[
         Path | None, options.output("Also write each post with its author's answer.")
     ] = None,
@@ -56,6 +59,7 @@ def infer(
             wanted,
             methods,
             min_confidence,
+            incidents=bool(incidents),
             on_posts=held.add if located else lambda _: None,
         )
         write_answers(found.answers, out)
@@ -64,8 +68,11 @@ def infer(
             write_table(held.located(found.answers, left_out, only_these=bool(users)), located)
     if events:
         write_events(found.events, events)
+    if incidents:
+        write_events(found.incidents, incidents)
     reader.report.count("windows_too_large_for_events", found.refused_windows)
     say_skipped(reader.report)
     print(
-        f"Wrote {found.answers['place'].count():,} answers to {out}; {len(found.events):,} events."
+        f"Wrote {found.answers['place'].count():,} answers to {out}; {len(found.events):,} events"
+        + (f" and {len(found.incidents):,} incidents." if incidents else ".")
     )

@@ -11,6 +11,7 @@ from hometown.commands import (
     export,
     fit,
     forget,
+    incidents,
     infer,
     locate,
     map,
@@ -44,6 +45,7 @@ for command in (
     locate.locate,
     export.export,
     events.events,
+    incidents.incidents,
     forget.forget,
 ):
     app.command()(sparing_inputs(command))

@@ -68,9 +68,10 @@ def draw_map(
 def _in_redis(url: str) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
     from hometown.adapters.redis_client import Redis
     from hometown.adapters.redis_events import EventStream
+    from hometown.adapters.redis_incidents import IncidentStream
 
     with closing(Redis(url)) as connection:
-        return [], EventStream(connection).latest()
+        return IncidentStream(connection).latest(), EventStream(connection).latest()
 
 
 def _kept_a_while(compute: Callable[[], _Value]) -> Callable[[], _Value]:

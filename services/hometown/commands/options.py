@@ -13,7 +13,7 @@ from hometown.errors import SettingsError
 from hometown.settings import Settings
 
 _PROPERTY_PREFIX = "HOMETOWN_RDKAFKA_"
-_FILE_KEYS = {field.name for field in fields(Settings)} | {"model", "forgotten"}
+_FILE_KEYS = {field.name for field in fields(Settings)} | {"model", "forgotten", "webhook"}
 
 
 def setting(name: str, text: str, metavar: str | None = None, **more: Any) -> Any:

@@ -38,6 +38,19 @@ class RowBuffer:
                 columns.append(values)
         return Rows(*columns)
 
+    def last(self, count: int) -> Rows | None:
+        """A copy of the last rows, after which more can still be appended."""
+        tail = RowBuffer()
+        tail._latest = self._latest
+        for i, like in enumerate(self._latest.columns() if self._latest is not None else []):
+            values = count
+            if isinstance(like, Ragged):
+                tail._lengths[i] = self._lengths[i][-4 * count :]
+                values = int(np.frombuffer(tail._lengths[i], np.uint32).sum())
+            start = len(self._data[i]) - values * _values(like).itemsize
+            tail._data[i] = self._data[i][max(start, 0) :]
+        return tail.rows()
+
 
 def _values(column: Array | Ragged) -> Array:
     return column.values if isinstance(column, Ragged) else column

@@ -37,7 +37,7 @@ class Rows:
     """int32 GeoNames id of the post's own geotag, or `NO_TOWN`."""
     is_repost: Array
     text: Ragged
-    """Normalised UTF-8 bytes, to spell an event's terms. Only placed posts travel with theirs."""
+    """Normalised UTF-8 bytes, to spell an event's terms. Only posts with a site keep theirs."""
     claims: Ragged = field(default_factory=lambda: Ragged.empty(0, np.int64))
     """Undated, as `places.claim` lays them out. Messages of format 1 have none."""
 

@@ -23,7 +23,7 @@ from hometown.geo.gazetteer import NO_TOWN, Gazetteer
 from hometown.methods.area import OUTSIDE, Area
 from hometown.methods.claims.ranker import ClaimRanker
 from hometown.methods.decision import Calibration, Decider
-from hometown.methods.elim import Baseline, WindowEvents, detect_events
+from hometown.methods.elim import Baseline, Sites, Window, WindowEvents, detect_events
 from hometown.methods.lmm.ties import Ties, TieTable
 from hometown.methods.olim.tl_words import count_occurrences
 from hometown.model.homes import Homes
@@ -150,16 +150,25 @@ class Model:
         words, occurrences = words[allowed], occurrences[allowed]
         return self.estimator.tl_words(words, occurrences, self.area, static, rule)
 
-    def detect_events(self, rows: Rows) -> WindowEvents:
-        return detect_events(
+    def window(self, rows: Rows) -> Window:
+        """The rows of one window, placed by where their authors live."""
+        area, parameters = self.area, self.parameters
+        return Window(
             rows,
             *self.place(rows),
-            region_points=self.region_points,
-            prior=self.prior,
-            gazetteer=self.gazetteer,
-            baseline=self.baseline,
-            settings=self.parameters.events,
+            area.points,
+            area.prior,
+            self.gazetteer,
+            self.baseline,
+            parameters.events,
+            parameters.timing.window_s * 1000,
         )
+
+    def sites(self, rows: Rows) -> Sites:
+        return Sites.of(rows, self.home_towns(rows.user), self.gazetteer)
+
+    def detect_events(self, rows: Rows) -> WindowEvents:
+        return detect_events(self.window(rows), self.sites(rows))
 
     def features(
         self,

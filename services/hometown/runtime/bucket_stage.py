@@ -21,21 +21,21 @@ class BucketStage(PartitionStage[BucketCollector]):
 
     def begin(self) -> None:
         super().begin()
-        self._workers: dict[int, BucketWorker] = {}
+        self.workers: dict[int, BucketWorker] = {}
 
     def follow(self, partition: int, saved: SavedCheckpoint) -> BucketCollector:
         model, shards = self.context.model, self.context.partitions[Lane.INBOX]
         worker = self.worker(model, shards, partition, saved.checkpoint, KEEP_FOR_LATE_POSTS)
-        self._workers[partition] = worker
+        self.workers[partition] = worker
         return worker.collector
 
     def drop(self, partition: int) -> None:
         super().drop(partition)
-        del self._workers[partition]
+        del self.workers[partition]
 
     def read(self, partition: int, offset: int, message: Message) -> None:
         assert isinstance(message, Feed)
-        worker = self._workers[partition]
+        worker = self.workers[partition]
         collected = worker.collector.read(offset, message)
         metrics.LATE_POSTS.labels(self.bucket_name).inc(collected.missed_posts)
         self.send(worker.acknowledge(collected))

@@ -72,6 +72,13 @@ BUCKET_SECONDS = Histogram(
 )
 REFUSED_WINDOWS = Counter("hometown_refused_windows_total", "Windows past the limit of posts.")
 EVENTS = Counter("hometown_events_total", "Local events found.")
+INCIDENTS = Counter("hometown_incidents_total", "Incidents that have reached a status.", ["status"])
+ACTIVE_INCIDENTS = Gauge(
+    "hometown_active_incidents",
+    "Incidents that are provisional or open now.",
+    ["status"],
+    multiprocess_mode="livesum",
+)
 TL_WORDS = Counter("hometown_tl_words_total", "Temporally local words found.")
 
 USERS_UPDATED = Counter(

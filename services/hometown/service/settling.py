@@ -21,19 +21,26 @@ class Settling:
         self._partitions = {
             lane: self._cluster.partition_count(settings.inner_topic(lane)) for lane in Lane
         }
-        self._evidence_ends: dict[int, int] | None = None
+        self._logs: dict[str, tuple[str, dict[int, int]]] = {}
+        """For each stage that follows the closing of buckets, its topic and where that ends."""
 
     def is_settled(self) -> bool:
-        """Whether every window and period has closed, and every answer is written."""
+        """Whether every window and period has closed, and every answer and incident is written."""
         base = self._sources.bases().get(self._topic_id)
         if base is None:
             return False
         ends = {source: base + end for source, end in self._post_ends.items()}
-        if self._evidence_ends is None:
+        if not self._logs:
             if not (self._is_done(Lane.WINDOWS, ends) and self._is_done(Lane.PERIODS, ends)):
                 return False
-            self._evidence_ends = self._ends(self._settings.inner_topic(Lane.INBOX))
-        return self._is_done(Lane.INBOX, ends) and self._has_read(self._evidence_ends)
+            topics = {
+                "shards": self._settings.inner_topic(Lane.INBOX),
+                "incidents": self._settings.summaries_topic,
+            }
+            self._logs = {stage: (topic, self._ends(topic)) for stage, topic in topics.items()}
+        return self._is_done(Lane.INBOX, ends) and all(
+            self._has_read(stage, *log) for stage, log in self._logs.items()
+        )
 
     def _ends(self, topic: str) -> dict[int, int]:
         partitions = range(self._cluster.describe(topic)[1])
@@ -48,11 +55,7 @@ class Settling:
                 return False
         return True
 
-    def _has_read(self, inbox_ends: dict[int, int]) -> bool:
+    def _has_read(self, stage: str, topic: str, ends: dict[int, int]) -> bool:
         """A shard that gets only marks saves few checkpoints, but commits every second."""
-        group, inbox = (
-            self._settings.consumer_group("shards"),
-            self._settings.inner_topic(Lane.INBOX),
-        )
-        committed = self._cluster.commits(group, inbox, len(inbox_ends))
-        return all(committed[shard] >= end for shard, end in inbox_ends.items())
+        committed = self._cluster.commits(self._settings.consumer_group(stage), topic, len(ends))
+        return all(max(committed[partition], 0) >= end for partition, end in ends.items())

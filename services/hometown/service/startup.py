@@ -18,12 +18,14 @@ from hometown.runtime.stage import Context, Stage
 from hometown.settings import Settings
 from hometown.stream.messages import Lane
 from hometown.workers.bucketer.stage import BucketerStage
+from hometown.workers.elim.incident_stage import IncidentStage
 from hometown.workers.elim.stage import WindowStage
 from hometown.workers.olim.stage import PeriodStage, ShardStage
 
 DEFAULT_SHARDS = 12
 _STAGES: dict[str, Callable[[Context], Stage]] = {
-    stage.name: stage for stage in (BucketerStage, WindowStage, PeriodStage, ShardStage)
+    stage.name: stage
+    for stage in (BucketerStage, WindowStage, IncidentStage, PeriodStage, ShardStage)
 }
 
 
@@ -73,7 +75,8 @@ def prepare_stages(
 
 def _ensure_topics(cluster: Cluster, settings: Settings) -> dict[Lane, int]:
     cluster.ensure_topic(settings.topic)
-    cluster.ensure_topic(settings.dead_topic, 1)
+    for topic in (settings.dead_topic, settings.summaries_topic, settings.incidents_topic):
+        cluster.ensure_topic(topic, 1)
     inbox = settings.inner_topic(Lane.INBOX)
     shards = cluster.ensure_topic(inbox, settings.shards or DEFAULT_SHARDS)
     if settings.shards not in (None, shards):

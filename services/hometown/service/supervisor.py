@@ -15,7 +15,11 @@ from hometown.errors import HometownError
 from hometown.service.logs import log_as_json
 from hometown.settings import Settings
 
-STAGES_BY_ROLE = {"bucketer": ["bucketer"], "elim": ["windows"], "olim": ["periods", "shards"]}
+STAGES_BY_ROLE = {
+    "bucketer": ["bucketer"],
+    "elim": ["windows", "incidents"],
+    "olim": ["periods", "shards"],
+}
 _STOP_PATIENCE_S = 25
 _ROLE_ENVIRONMENT = {
     # The roles are the parallelism; thread pools within them only contend.

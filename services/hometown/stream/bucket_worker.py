@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any
 
+from hometown.methods.elim.summary import Summary
 from hometown.model.model import Model
 from hometown.records.layout import describe_regions
 from hometown.stream.buckets import Bucket, BucketCollector, Collected
@@ -16,6 +17,7 @@ class BucketResult:
     outgoing: list[Outgoing] = field(default_factory=list)
     events: list[dict[str, Any]] | None = None
     """All of a window's events. They take the place of any that it gave before."""
+    summary: Summary | None = None
     words: int = 0
     is_refused: bool = False
 

@@ -78,6 +78,10 @@ class BucketCollector(PartitionState):
                 collected.closed.append(self._hand_over(number, offset))
         return collected
 
+    def newest_rows(self, number: int, count: int) -> Rows | None:
+        """A copy of the last rows that have come for a bucket since it was last closed."""
+        return self._buffers[number].last(count) if number in self._buffers else None
+
     def _begin(self, number: int, offset: int) -> BucketState:
         return BucketState(offset, is_live=(number + 1) * self._span_ms > self.state.clock.wall_ms)
 

@@ -10,6 +10,7 @@ from hometown.arrays import Array, KeyIndex, group_by, tally
 from hometown.core.rows import Rows
 from hometown.core.timing import Timing
 from hometown.methods.elim.counting import count_people, ordinary, volume
+from hometown.methods.elim.library import frequencies
 from hometown.text.hashing import pair_keys
 
 _STRETCHES = 16
@@ -19,6 +20,9 @@ _UNSEEN_USES = 0.25
 """Added to each stretch's count: a word that most stretches lack may still be used this much."""
 _LEAST_POSTS = 100 * _STRETCHES
 _POSTS_PER_STRETCH = 200_000
+_RAREST_SHARE = 3e-6
+_LIBRARY_WORDS_A_POST = 30
+"""About twice the truth, since every stream has habits that a library cannot know."""
 
 
 @dataclass(frozen=True)
@@ -31,9 +35,9 @@ class Baseline:
     """float32: one for each word, and last the rate of any other, which is 0 if none is known."""
 
     @classmethod
-    def learn(cls, rows: Rows | None, timing: Timing) -> Self:
+    def learn(cls, rows: Rows | None, timing: Timing, least_posts: int = _LEAST_POSTS) -> Self:
         """From an archive, which may hold the very events that are to be found."""
-        if rows is None or len(posts := _ordinary_posts(rows, timing)) < _LEAST_POSTS:
+        if rows is None or len(posts := _ordinary_posts(rows, timing)) < least_posts:
             return cls(np.empty(0, np.uint32), np.zeros(1, np.float32))
         stretches = [_count(rows, part, timing) for part in np.array_split(posts, _STRETCHES)]
 
@@ -51,6 +55,13 @@ class Baseline:
         rates = ((uses + _UNSEEN_USES) * is_calm).sum(axis=0) / (sizes * is_calm).sum(axis=0)
         return cls(words, rates.astype(np.float32))
 
+    @classmethod
+    def from_library(cls) -> Self:
+        """From word frequencies in 42 languages, for a model that has seen no archive."""
+        words, shares = frequencies(_RAREST_SHARE)
+        rates = -np.expm1(-np.append(shares, _RAREST_SHARE) * _LIBRARY_WORDS_A_POST)
+        return cls(words, rates.astype(np.float32))
+
     @property
     def is_known(self) -> bool:
         return bool(self.rates[-1] > 0)
@@ -58,6 +69,11 @@ class Baseline:
     def of(self, words: Array) -> Array:
         rates: Array = self.rates[self._index.find(words)]
         return rates
+
+    def seen(self, words: Array) -> Array:
+        """The rates of those of the words that have one of their own."""
+        found = self._index.find(words)
+        return self.rates.take(found[found >= 0])
 
     @cached_property
     def _index(self) -> KeyIndex:

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from hometown.arrays import Array, KeyIndex, Ragged, bounds_of, tally
-from hometown.methods.elim.counting import count_people, volume
+from hometown.methods.elim.counting import count_people
+from hometown.methods.elim.settings import EventSettings
 from hometown.methods.elim.window import Window
 
 _MOST_TERMS = 1000
-"""Bounds the work on a window. The terms that are most concentrated in space are kept."""
+"""Bounds the work on a window."""
 _POSTS_AT_ONCE = 20_000
 """Their words fit the cache, where a whole window's take hundreds of megabytes."""
 _CHANCE = 1e-5
@@ -18,44 +19,56 @@ _CHANCE = 1e-5
 
 @dataclass(frozen=True)
 class Bursts:
-    """Bursting terms, from the most concentrated in space to the least."""
-
     terms: Array
-    people: Array
-    """How many of the window's authors used each."""
+    expected: Array
+    """How many people the baseline would have use each."""
     posts: Ragged
     """The positions of the rows that hold each."""
+
+    def people(self, window: Window) -> Array:
+        terms, people = count_people(self.posts.owners, window.rows.user[self.posts.values])
+        return np.bincount(terms, people, len(self.terms))
+
+    def take(self, indices: Array) -> "Bursts":
+        return Bursts(self.terms[indices], self.expected[indices], self.posts.take(indices))
+
+
+def is_burst(people: Array, expected: Array, settings: EventSettings) -> Array:
+    from scipy.special import pdtrc
+
+    bursting: Array = people >= np.maximum(settings.burst_ratio * expected, settings.min_size)
+    bursting[bursting] = pdtrc(people[bursting] - 1, expected[bursting]) <= _CHANCE
+    return bursting
 
 
 def find_bursts(window: Window) -> Bursts:
     """Among the window's reports. A keyword needs no burst."""
-    from scipy.special import pdtrc
-
-    rows, posts, settings = window.rows, window.reports, window.settings
-    counted = ~rows.is_repost | settings.reposts
-    size = volume(rows.user[counted], rows.post[counted])
-
-    def are_bursting(terms: Array, uses: Array) -> Array:
-        expected = np.where(np.isin(terms, window.keywords), 0, window.baseline.of(terms) * size)
-        bursting: Array = uses >= np.maximum(settings.burst_ratio * expected, settings.min_size)
-        bursting[bursting] = pdtrc(uses[bursting] - 1, expected[bursting]) <= _CHANCE
-        return bursting
-
+    rows, posts = window.rows, window.reports
     # A person counts once for a term. Counting posts is cheaper, and rules out nearly every word.
     terms, uses = tally(rows.words.take(posts).values)
-    terms = terms[are_bursting(terms, uses)]
+    expected = window.baseline.of(terms) * window.volume * ~np.isin(terms, window.keywords)
+    likely = is_burst(uses, expected, window.settings)
+    terms, expected = terms[likely], expected[likely]
     if not len(terms):
-        return Bursts(terms, uses[:0], Ragged.empty(0, np.int64))
+        return Bursts(terms, expected, Ragged.empty(0, np.int64))
     term, holder = _find_uses(rows.words, posts, KeyIndex(terms))
-    person = rows.user[holder]
-    people = count_people(term, person)[1]
-
-    score = _concentration(window, term, person, window.region[holder], len(terms))
-    ranked = np.lexsort((-people, -score))
-    ranked = ranked[are_bursting(terms, people)[ranked]][:_MOST_TERMS]
     by_term = np.sort(term.astype(np.int64) * len(rows) + holder) % len(rows)
-    holders = Ragged(by_term, bounds_of(np.bincount(term)))
-    return Bursts(terms[ranked], people[ranked], holders.take(ranked))
+    return still_bursting(
+        window, Bursts(terms, expected, Ragged(by_term, bounds_of(np.bincount(term))))
+    )
+
+
+def still_bursting(window: Window, bursts: Bursts) -> Bursts:
+    """The terms whose posts are by enough people."""
+    return bursts.take(
+        np.flatnonzero(is_burst(bursts.people(window), bursts.expected, window.settings))
+    )
+
+
+def most_concentrated(window: Window, bursts: Bursts) -> Bursts:
+    """The terms that are most concentrated in space, in that order."""
+    score = _concentration(window, bursts)
+    return bursts.take(np.lexsort((-bursts.people(window), -score))[:_MOST_TERMS])
 
 
 def _find_uses(words: Ragged, posts: Array, terms: KeyIndex) -> tuple[Array, Array]:
@@ -70,9 +83,11 @@ def _find_uses(words: Ragged, posts: Array, terms: KeyIndex) -> tuple[Array, Arr
     return np.concatenate(used), np.concatenate(holders)
 
 
-def _concentration(window: Window, term: Array, person: Array, region: Array, terms: int) -> Array:
+def _concentration(window: Window, bursts: Bursts) -> Array:
     """The log-likelihood ratio of each term's authors having regions of their own."""
-    regions = len(window.prior)
+    term, terms = bursts.posts.owners, len(bursts.terms)
+    person, region = window.rows.user[bursts.posts.values], window.region[bursts.posts.values]
+    regions = max(len(window.prior), window.region.max() + 1)
     placed = region >= 0
     cells, people = count_people(term[placed] * np.int64(regions) + region[placed], person[placed])
     term, region = np.divmod(cells, regions)

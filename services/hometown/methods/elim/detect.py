@@ -1,87 +1,63 @@
 """From a window's posts to its events and their evidence (thesis, Algorithms 1 and 2)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
-import msgspec
 import numpy as np
 
 from hometown.arrays import Array, Ragged, bounds_of
 from hometown.core.evidence import UNITS_PER_NAT
-from hometown.core.rows import Rows
 from hometown.geo.distance import arc_km
-from hometown.geo.gazetteer import Gazetteer
-from hometown.methods.elim.baseline import Baseline
-from hometown.methods.elim.bursts import Bursts, find_bursts
-from hometown.methods.elim.default import cluster_terms
-from hometown.methods.elim.settings import EventSettings
-from hometown.methods.elim.terms import terms_of
-from hometown.methods.elim.thesis import cluster_posts
+from hometown.methods.elim.default import DefaultDetector
+from hometown.methods.elim.event import Event
+from hometown.methods.elim.sites import Sites
+from hometown.methods.elim.thesis import ThesisDetector
 from hometown.methods.elim.window import Candidate, Window
-
-LEAST_PEOPLE = 10
-"""A smaller event could be about one household. It gives evidence, and is never published."""
 
 
 class Detector(Protocol):
-    def __call__(self, window: Window, bursts: Bursts) -> list[Candidate]:
-        """Cluster the window's reports, and keep the clusters that are local (thesis, 4.3.1)."""
+    """Clusters one window's reports, and keeps the clusters that are local (thesis, 4.3.1)."""
+
+    @property
+    def candidates(self) -> list[Candidate]:
+        """The topics whose authors live in one place, however few they are."""
+
+    @property
+    def events(self) -> list[Event]:
+        """What may be published."""
 
 
-_DETECTORS: dict[str, Detector] = {"bursts": cluster_terms, "dbscan": cluster_posts}
-
-
-class Event(msgspec.Struct, frozen=True):
-    town: int
-    """GeoNames id."""
-    terms: list[str]
-    posts: int
-    users: int
-    """Where one topic is several events, its size is shared as its placed authors are."""
-    first_ms: int
-    last_ms: int
-    dispersion_km: float
+DETECTORS: dict[str, Callable[[Window, Sites], Detector]] = {
+    "bursts": DefaultDetector,
+    "dbscan": ThesisDetector,
+}
 
 
 @dataclass(frozen=True, slots=True)
 class WindowEvents:
     events: list[Event]
-    """The candidates that may be published."""
     authors: Ragged
-    """For every candidate, a position in the window's rows for each of its authors."""
+    """For each candidate, a position in the window's rows for each of its authors."""
     vectors: Array
     """int32, shape (candidates, regions): what each author adds to B."""
 
 
-def detect_events(
-    rows: Rows,
-    region: Array,
-    town: Array,
-    *,
-    region_points: Array,
-    prior: Array,
-    gazetteer: Gazetteer,
-    baseline: Baseline,
-    settings: EventSettings,
-) -> WindowEvents:
+def detect_events(window: Window, sites: Sites) -> WindowEvents:
     """The events among one window's posts, whatever their order and however often they repeat.
 
-    `region` and `town` say where each post is placed, or are -1 and `NO_TOWN`.
+    Evidence rests on where authors live, which `window` says. `sites` only places what is
+    published, so news of a distant disaster moves no reader's home.
     """
-    window = Window(rows, region, town, region_points, prior, gazetteer, baseline, settings)
-    bursts = find_bursts(window)
-    candidates = _DETECTORS[settings.clustering](window, bursts)
+    detector = DETECTORS[window.settings.clustering](window, sites)
+    candidates = detector.candidates
     authors = [window.authors(each.posts) for each in candidates]
     sizes = np.array([len(each) for each in authors], np.int64)
     vectors = [_evidence(window, each) for each in candidates]
     return WindowEvents(
-        [
-            _describe(window, candidate, bursts, int(people))
-            for candidate, people in zip(candidates, sizes, strict=True)
-            if min(people, round(people * candidate.size_factor)) >= LEAST_PEOPLE
-        ],
+        detector.events,
         Ragged(np.concatenate([sizes[:0], *authors]), bounds_of(sizes)),
-        np.array(vectors, np.int32).reshape(len(candidates), len(prior)),
+        np.array(vectors, np.int32).reshape(len(candidates), len(window.prior)),
     )
 
 
@@ -99,17 +75,3 @@ def _evidence(window: Window, candidate: Candidate) -> Array:
     anywhere = len(candidate.strays) + 1
     units: Array = np.rint(UNITS_PER_NAT * np.log((lift + anywhere) / (counts.sum() + anywhere)))
     return units
-
-
-def _describe(window: Window, candidate: Candidate, bursts: Bursts, people: int) -> Event:
-    town, dispersion_km = window.medoid(candidate.locals)
-    time_ms = window.rows.time_ms[candidate.posts]
-    return Event(
-        town=town,
-        terms=terms_of(window, candidate.posts, bursts),
-        posts=round(len(candidate.posts) * candidate.size_factor),
-        users=round(people * candidate.size_factor),
-        first_ms=int(time_ms.min()),
-        last_ms=int(time_ms.max()),
-        dispersion_km=dispersion_km,
-    )

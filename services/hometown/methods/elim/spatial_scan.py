@@ -32,14 +32,18 @@ class SpatialScan:
         towns, counts = tally(window.town[window.population])
         self._population = window.points(towns), counts
 
-    def places(self, placed: Array) -> list[Array]:
-        """A topic's placed posts at each place where it is happening, the largest first."""
+    def places(self, placed: Array, later: Array | None = None) -> list[Array]:
+        """A topic's placed posts at each place where it is happening, the largest first.
+
+        `later` has its posts that are still to come, whose authors are not the population either.
+        """
         window, settings = self._window, self._window.settings
         authors = window.authors(placed)
+        topic = authors if later is None else window.authors(np.union1d(placed, later))
         places: list[Array] = []
         rest, least_beside = authors, max(settings.min_size, _LEAST_SHARE_BESIDE * len(authors))
         while len(places) < _MOST_PLACES and len(rest) >= settings.min_placed:
-            inside = self._hottest_circle(rest, authors)
+            inside = self._hottest_circle(rest, topic)
             # A few authors beside a large event are visitors, not an event of their own.
             if inside is None or (places and inside.sum() < least_beside):
                 break

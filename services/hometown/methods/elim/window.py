@@ -10,7 +10,7 @@ from hometown.core.rows import Rows
 from hometown.geo.distance import arc_km
 from hometown.geo.gazetteer import NO_TOWN, Gazetteer
 from hometown.methods.elim.baseline import Baseline
-from hometown.methods.elim.counting import count_people
+from hometown.methods.elim.counting import count_people, volume
 from hometown.methods.elim.settings import EventSettings, WindowTooLargeError
 from hometown.text.tokens import word_hashes
 
@@ -44,6 +44,13 @@ class Window:
     gazetteer: Gazetteer
     baseline: Baseline
     settings: EventSettings
+    length_ms: int
+    """Of one window. The rows of a slow event span several."""
+
+    @cached_property
+    def volume(self) -> int:
+        counted = ~self.rows.is_repost | self.settings.reposts
+        return volume(self.rows.user[counted], self.rows.post[counted])
 
     @cached_property
     def keywords(self) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 
 from hometown.arrays import Array, Ragged, bounds_of
 from hometown.core.rows import Rows
+from hometown.geo.gazetteer import NO_TOWN
 from hometown.model.model import Model
 from hometown.stream.messages import (
     Feed,
@@ -26,9 +27,9 @@ _SPELLING_TEXT_BYTES = 16_384
 
 
 def keep_placed_text(rows: Rows, model: Model) -> tuple[Rows, Array]:
-    """The rows without the text of unplaced posts, and which posts are placed."""
+    """The rows without the text of posts that have no site, and which posts are placed."""
     placed: Array = model.place(rows)[0] >= 0
-    wanted = placed & (rows.text.lengths <= _SPELLING_TEXT_BYTES)
+    wanted = (model.sites(rows).town != NO_TOWN) & (rows.text.lengths <= _SPELLING_TEXT_BYTES)
     text = rows.text.take(np.flatnonzero(wanted)).values
     return replace(rows, text=Ragged(text, bounds_of(rows.text.lengths * wanted))), placed
 

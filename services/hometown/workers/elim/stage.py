@@ -1,9 +1,13 @@
 """The ELIM worker on Kafka and Redis."""
 
+import time
 from datetime import datetime
 from functools import partial
 
+from confluent_kafka import Message
+
 from hometown.adapters.redis_events import EventStream
+from hometown.methods.elim.summary import Summary
 from hometown.runtime import metrics
 from hometown.runtime.bucket_stage import BucketStage
 from hometown.runtime.stage import Context, log
@@ -13,6 +17,9 @@ from hometown.stream.messages import Lane
 from hometown.stream.partition import Checkpoint
 from hometown.workers.elim.windows import ElimWorker
 
+_LOOK_EVERY_S, _LONGEST_WAIT_S = 1.0, 3.0
+_SHARE_OF_TIME_LOOKING = 0.1
+
 
 class WindowStage(BucketStage):
     name, bucket_name, worker = "windows", "window", ElimWorker
@@ -20,8 +27,25 @@ class WindowStage(BucketStage):
     def __init__(self, context: Context) -> None:
         super().__init__(context, Lane.WINDOWS)
         self._events = EventStream(context.redis)
+        self._next_look_at = 0.0
+
+    def process(self, batch: list[Message]) -> None:
+        super().process(batch)
+        # A full batch means a backlog, whose windows are about to close anyway.
+        if len(batch) < self.batch_messages and (began := time.monotonic()) >= self._next_look_at:
+            cpu_s = time.thread_time()
+            for worker in self.workers.values():
+                assert isinstance(worker, ElimWorker)
+                self._send_summary(worker.look())
+            wait_s = (time.thread_time() - cpu_s) / _SHARE_OF_TIME_LOOKING
+            self._next_look_at = began + min(max(wait_s, _LOOK_EVERY_S), _LONGEST_WAIT_S)
+
+    def _send_summary(self, summary: Summary | None) -> None:
+        if summary is not None:
+            self.outlet.send(self.settings.summaries_topic, summary.encode(), partition=0)
 
     def report(self, partition: int, bucket: Bucket, result: BucketResult) -> None:
+        self._send_summary(result.summary)
         if result.is_refused:
             metrics.REFUSED_WINDOWS.inc()
             size = bucket.state.size
