@@ -7,7 +7,8 @@ COPY services services
 RUN python -m venv /opt/hometown && /opt/hometown/bin/pip install --no-cache-dir .
 # The gazetteer's tables are built here, and not in each new container.
 RUN mkdir /opt/hometown/cache && HOMETOWN_CACHE=/opt/hometown/cache \
-    /opt/hometown/bin/python -c "from hometown.places.names import names; names()"
+    /opt/hometown/bin/python -c "from hometown.places.names import names; names(); \
+    from hometown.model.starter import starter_model; starter_model()"
 
 FROM python:3.11-slim
 COPY --from=build /opt/hometown /opt/hometown

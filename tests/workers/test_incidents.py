@@ -16,6 +16,8 @@ from hometown.core.rows import tokenise
 from hometown.methods.elim import Baseline
 from hometown.methods.elim.people import People
 from hometown.methods.elim.summary import Summary
+from hometown.model.folder import load_model
+from hometown.model.starter import starter_model
 from hometown.stream.messages import Feed, Sourced, SourceMark
 from hometown.stream.partition import KEEP_FOR_LATE_POSTS, Checkpoint
 from hometown.text.tokens import word_hashes
@@ -30,6 +32,11 @@ MINUTE_MS, HOUR_MS, DAY_MS = 60_000, 3_600_000, 86_400_000
 ELSEWHERE = ["Chicago, IL", "Miami, FL", "Seattle, WA", "Denver, CO", "Austin, TX", "Boston, MA"]
 QUAKE = ["Earthquake!", "omg earthquake", "big earthquake in Reno, NV", "was that an earthquake"]
 FLOOD = ["river flooding in Boise, ID", "flooding by the river", "river flooding again"]
+
+
+@pytest.fixture(scope="module")
+def model():
+    return starter_model()
 
 
 def crowd(name, texts, count, at_ms=0, every_ms=1000, profiles=(None,)):
@@ -105,7 +112,8 @@ def test_profiles_place_an_incident_whose_posts_name_nothing(model):
     assert [each["country"] for each in incidents_of(model, everyday(1) + quake)] == ["IS"]
 
 
-def test_news_of_a_distant_disaster_is_no_evidence_of_its_readers_homes(model):
+def test_news_of_a_distant_disaster_is_no_evidence_of_its_readers_homes(model_path):
+    model = load_model(model_path)
     news = crowd("n", ["earthquake in Kathmandu", "awful earthquake in Kathmandu"], 60)
     rows = rows_of(model, everyday(0.16) + news)
     found = model.detect_events(rows)

@@ -10,7 +10,7 @@ from hometown.arrays import Array, KeyIndex, group_by, tally
 from hometown.core.rows import Rows
 from hometown.core.timing import Timing
 from hometown.methods.elim.counting import count_people, ordinary, volume
-from hometown.methods.elim.library import frequencies
+from hometown.methods.elim.library import RAREST_SHARE, frequencies
 from hometown.text.hashing import pair_keys
 
 _STRETCHES = 16
@@ -20,7 +20,6 @@ _UNSEEN_USES = 0.25
 """Added to each stretch's count: a word that most stretches lack may still be used this much."""
 _LEAST_POSTS = 100 * _STRETCHES
 _POSTS_PER_STRETCH = 200_000
-_RAREST_SHARE = 3e-6
 _LIBRARY_WORDS_A_POST = 30
 """About twice the truth, since every stream has habits that a library cannot know."""
 
@@ -58,8 +57,8 @@ class Baseline:
     @classmethod
     def from_library(cls) -> Self:
         """From word frequencies in 42 languages, for a model that has seen no archive."""
-        words, shares = frequencies(_RAREST_SHARE)
-        rates = -np.expm1(-np.append(shares, _RAREST_SHARE) * _LIBRARY_WORDS_A_POST)
+        words, shares = frequencies()
+        rates = -np.expm1(-np.append(shares, RAREST_SHARE) * _LIBRARY_WORDS_A_POST)
         return cls(words, rates.astype(np.float32))
 
     @property
