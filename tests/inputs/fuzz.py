@@ -10,6 +10,8 @@ from pathlib import Path
 
 import atheris
 
+import hometown.geo.gazetteer  # noqa: F401  Before instrumenting, which numba cannot compile.
+
 with atheris.instrument_imports(include=["hometown.inputs"]):
     from hometown.inputs.messages import MessageDecoder
     from hometown.inputs.posts import read_posts

@@ -91,7 +91,16 @@ def test_a_post_shows_its_authors_restrictions_and_is_skipped_under_one(payload,
     assert +decoded.skipped == ({"restricted_account": 1} if any(shown.values()) else {})
 
 
+def test_a_post_with_no_time_lifts_nothing():
+    assert decode(tweet(created_at="soon", user={"id": 3, "protected": False})).notices == []
+
+
+def test_of_repeated_notices_the_newest_is_kept():
+    public = [tweet(created_at=at, user={"id": 3, "protected": False}) for at in (5, 9, 7)]
+    assert decode(*public).notices == [AccountNotice("3", PROTECTED, False, 9000)]
+
+
 def test_encoded_notices_are_read_back_in_order():
     notices = [AccountNotice("é", kind, kind != PROTECTED, WHEN_MS) for kind in Restriction]
-    notices.append(AccountNotice("007", FORGOTTEN))
+    notices += [AccountNotice("007", FORGOTTEN), AccountNotice("007", SUSPENDED, False)]
     assert MessageDecoder().decode(list(map(encode_notice, notices))).notices == notices

@@ -15,9 +15,9 @@ from hometown.errors import InputError
 from hometown.inputs import times
 from hometown.inputs.avro import WriterSchema
 from hometown.inputs.cells import read_id_cells, read_text_cells
-from hometown.inputs.delimited import Batch, read_delimited
+from hometown.inputs.delimited import read_delimited
 from hometown.inputs.faults import UnreadableError
-from hometown.inputs.files import BATCH_ROWS, Source, failures_named, format_suffix, sources
+from hometown.inputs.files import BATCH_ROWS, Batch, Source, failures_named, format_suffix, sources
 from hometown.inputs.json_files import read_json
 from hometown.inputs.mapping import Layout, plain_name
 from hometown.inputs.records import Fields, RecordReader

@@ -24,7 +24,7 @@ def guard_text(cells: pl.Expr) -> pl.Expr:
 
 
 def read_id_cells(cells: pl.Series) -> pl.Series:
-    """Undo `guard_text`, and the padding, `="007"`, `1,001` and `123.0` that other programs write."""
+    """Undo `guard_text`, and the spaces, `="007"`, `1,001` and `123.0` of other programs."""
     if not cells.str.contains(_UNUSUAL).any():
         return cells
     cell = pl.lit(cells)
@@ -42,9 +42,11 @@ def read_id_cells(cells: pl.Series) -> pl.Series:
 def read_text_cells(cells: pl.Series, *, has_escaped_breaks: bool) -> pl.Series:
     """Undo Python's `b'caf\\xc3\\xa9'`, and the `\\n` that twarc-csv writes for a line break."""
     if len(printed := cells.str.contains(_PRINTED_BYTES).arg_true()):
-        texts = (_evaluate(text) for text in cells[printed])
-        texts = (t.decode(errors="replace") if isinstance(t, bytes) else str(t) for t in texts)
-        cells = cells.clone().scatter(printed, list(texts))
+        pairs = ((_evaluate(text), text) for text in cells[printed])
+        texts = [
+            raw.decode(errors="replace") if type(raw) is bytes else text for raw, text in pairs
+        ]
+        cells = cells.clone().scatter(printed, texts)
     return cells.str.replace_all("\\n", "\n", literal=True) if has_escaped_breaks else cells
 
 

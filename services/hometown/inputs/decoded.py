@@ -94,7 +94,7 @@ def check_posts(
         faults.positions[faults.sound],
         faults.skipped,
         faults.found,
-        _notices(table, shown) if shown else [],
+        _notices(table, shown, fields.get("account")) if shown else [],
         faults.ignored,
         follows,
     )
@@ -106,12 +106,16 @@ def _either(fields: dict[str, pl.Series], name: str, in_notices: str) -> pl.Seri
     return as_text(fields[in_notices]).fill_null(as_text(fields[name])).alias(name)
 
 
-def _notices(posts: pl.DataFrame, shown: dict[Restriction, pl.Series]) -> list[AccountNotice]:
+def _notices(
+    posts: pl.DataFrame, shown: dict[Restriction, pl.Series], named: pl.Series | None
+) -> list[AccountNotice]:
     newest: dict[tuple[str, Restriction, bool], tuple[int, int, int | None]] = {}
     users, times = posts["user_id"].to_list(), posts["time_ms"].to_list()
     for kind, flags in shown.items():
         for row, (user, is_on, at) in enumerate(zip(users, flags.to_list(), times, strict=True)):
-            if is_on is not None and user:
+            # A post with no time cannot show that a restriction has ended. A notice can.
+            is_dated = at is not None or (named is not None and named[row])
+            if user and (is_on or (is_on is False and is_dated)):
                 said = _UNDATED if at is None else at, row, at
                 newest[user, kind, is_on] = max(said, newest.get((user, kind, is_on), said))
     in_order = sorted(newest.items(), key=lambda notice: notice[1][1])

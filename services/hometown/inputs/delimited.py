@@ -17,7 +17,7 @@ from hometown.arrays import Array
 from hometown.core import limits
 from hometown.errors import InputError
 from hometown.inputs.faults import Fault
-from hometown.inputs.files import NOT_UTF8, Source
+from hometown.inputs.files import Batch, Source, decode_text
 from hometown.inputs.mapping import Layout, plain_name
 from hometown.inputs.spellings import EDGES, LABELS
 from hometown.inputs.values import only
@@ -33,17 +33,6 @@ _BARE_RETURN, _STAND_IN = re.compile(r"\r(?!\r*\n|\Z)"), "\ufdd0"
 _BACKSLASH_ESCAPE = re.compile(r'\\(["\\])')
 
 csv.field_size_limit(max(csv.field_size_limit(), 4 * limits.MESSAGE_BYTES))
-
-
-@dataclass(frozen=True, slots=True)
-class Batch:
-    where: str
-    """What to call a position: "labels.csv, line"."""
-    rows: pl.DataFrame | list[Any]
-    """A table, or records, or their JSON."""
-    positions: Array
-    faults: list[Fault]
-    is_cells: bool = False
 
 
 @dataclass(slots=True)
@@ -99,14 +88,6 @@ def read_delimited(source: Source, layout: Layout) -> Iterator[Batch]:
         }
         yield Batch(f"{path}, line", pl.DataFrame(columns), numbers + first_line, faults, True)
         first_line += count
-
-
-def decode_text(data: bytes, path: Path, first_line: int = 1) -> str:
-    try:
-        return data.decode()
-    except UnicodeDecodeError as error:
-        line = first_line + data.count(b"\n", 0, error.start)
-        raise InputError(f"{path}, line {line}: {NOT_UTF8}.") from error
 
 
 def _cells(line: str, separator: str) -> list[str]:

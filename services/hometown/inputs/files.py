@@ -20,8 +20,10 @@ from typing import Any
 
 import polars as pl
 
+from hometown.arrays import Array
 from hometown.core import limits
 from hometown.errors import InputError, SettingsError
+from hometown.inputs.faults import Fault
 from hometown.inputs.report import ReadReport
 
 if sys.version_info >= (3, 14):
@@ -34,9 +36,6 @@ FilePath = str | PathLike[str]
 BATCH_ROWS = 50_000
 BLOCK_BYTES = 2 << 20
 STANDARD_INPUT = Path("-")
-NOT_UTF8 = (
-    'the text is not UTF-8. Name its encoding, as in --encoding cp1252, or save it as "CSV UTF-8"'
-)
 
 # Reddit's dumps are compressed with a window of 2 GiB.
 _open_zstd = partial(zstd.open, options={zstd.DecompressionParameter.window_log_max: 31})
@@ -68,6 +67,17 @@ _REFUSED_STARTS = {
     b"ARROW1": "an Arrow or Feather file. Save it as Parquet",
 }
 _DEEPEST_ARCHIVE = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    where: str
+    """What to call a position: "labels.csv, line"."""
+    rows: pl.DataFrame | list[Any]
+    """A table, or records, or their JSON."""
+    positions: Array
+    faults: list[Fault]
+    is_cells: bool = False
 
 
 @dataclass
@@ -141,6 +151,17 @@ def failures_named(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: {error.strerror or error}.") from error
     except (*_CORRUPT, EOFError, tarfile.TarError) as error:
         raise InputError(f"{path}: the file is cut off or corrupt ({error}).") from error
+
+
+def decode_text(data: bytes, path: Path, first_line: int = 1) -> str:
+    try:
+        return data.decode()
+    except UnicodeDecodeError as error:
+        line = first_line + data.count(b"\n", 0, error.start)
+        raise InputError(
+            f"{path}, line {line}: the text is not UTF-8. Name its encoding, as in "
+            '--encoding cp1252, or save it as "CSV UTF-8".'
+        ) from error
 
 
 def format_suffix(path: Path) -> str:

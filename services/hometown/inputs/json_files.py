@@ -9,9 +9,8 @@ import msgspec
 import numpy as np
 
 from hometown.errors import InputError
-from hometown.inputs.delimited import Batch, decode_text
 from hometown.inputs.faults import Fault, UnreadableError
-from hometown.inputs.files import BATCH_ROWS, Source
+from hometown.inputs.files import BATCH_ROWS, Batch, Source, decode_text
 
 _DOCUMENT_START = re.compile(r"\[|\{\s*?\n")
 _BETWEEN_VALUES = re.compile(r"[\s,\[\]]*")

@@ -9,8 +9,7 @@ import polars as pl
 
 from hometown.inputs.batches import is_path, map_batch, read_files, with_dates_settled
 from hometown.inputs.decoded import Decoded, check_posts
-from hometown.inputs.delimited import Batch
-from hometown.inputs.files import BATCH_ROWS, STANDARD_INPUT
+from hometown.inputs.files import BATCH_ROWS, STANDARD_INPUT, Batch
 from hometown.inputs.records import RecordReader
 from hometown.inputs.report import ReadReport, Tally
 from hometown.inputs.spellings import post_layout

@@ -23,6 +23,9 @@ MISDATED_POSTS = Counter(
     ["clock"],
 )
 WORDS = Counter("hometown_words_total", "Words read, by whether the model knows them.", ["known"])
+IGNORED = Counter(
+    "hometown_ignored_values_total", "Optional values that were unreadable.", ["field"]
+)
 
 LAG = Gauge(
     "hometown_consumer_lag_messages",

@@ -96,6 +96,8 @@ class BucketerStage(Stage):
             wanted[refused] = False
         for reason, count in decoded.skipped.items():
             metrics.POSTS.labels("skipped", reason).inc(count)
+        for _, field, _ in decoded.ignored:
+            metrics.IGNORED.labels(field).inc()
         for position, reason, detail in decoded.dead:
             bury(self.outlet, self.settings, batch[position], reason, detail)
             metrics.POSTS.labels("dead", reason).inc()
