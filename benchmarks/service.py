@@ -29,7 +29,7 @@ from tests.support.deployment import settle
 
 _ROOT = Path(__file__).parents[1]
 _QUIX = _ROOT / ".tools" / "quix"
-_AVRO_SCHEMA = str(next((_ROOT / "schemas").glob("*.avsc")))
+_AVRO_SCHEMA = str(_ROOT / "schemas" / "post.avsc")
 
 
 def time_service(

@@ -11,13 +11,21 @@ import msgspec
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from hometown.core.answer import ANSWER_FIELDS, NEWER_FIELDS
+from hometown.core.answer import ANSWER_FIELDS, NEWER_FIELDS, TIME_FORMAT
 from hometown.errors import InputError, SettingsError
 from hometown.inputs.cells import guard_text, read_id_cells
 from hometown.inputs.files import BATCH_ROWS, FilePath, failures_named, format_suffix
 from hometown.writing import whole_file
 
 ANSWER_SCHEMA = pl.Schema(ANSWER_FIELDS)
+# A post's own geotag is left out: no output holds a place finer than a town.
+LOCATED_POST = (
+    "id",
+    "user_id",
+    pl.col("time_ms").cast(pl.Datetime("ms")).dt.strftime(TIME_FORMAT).alias("timestamp"),
+    "text",
+    "is_repost",
+)
 _USERS_OWN_COLUMNS = "^(user_id|id|text|explanation)$"
 
 

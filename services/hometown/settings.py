@@ -27,6 +27,9 @@ class Settings:
     min_confidence: float = 0.0
     expire_days: float = 90.0
     skip_lost: bool = False
+    answers_topic: bool = False
+    located_topic: bool = False
+    feed_encoding: str = "json"
 
     def inner_topic(self, lane: str) -> str:
         return f"{self.topic}.{self.group}-{lane}"
@@ -46,6 +49,14 @@ class Settings:
     @property
     def incidents_topic(self) -> str:
         return f"{self.topic}.incidents"
+
+    def feed_topic(self, name: str) -> str:
+        return f"{self.topic}.{name}"
+
+    @property
+    def feeds(self) -> list[str]:
+        """The optional topics that are asked for. Each has a stage of the same name."""
+        return ["answers"] * self.answers_topic + ["located"] * self.located_topic
 
     def consumer_group(self, stage: str) -> str:
         return f"{self.group}.{self.topic}.{stage}"

@@ -28,7 +28,7 @@ from hometown.records.codec import GUARD_BYTES
 from hometown.service.publishing import open_topic, publish
 from hometown.service.supervisor import STAGES_BY_ROLE
 from tests.support.cluster import client_of
-from tests.support.deployment import in_order, settle, wait_for
+from tests.support.deployment import feed_equals_redis, in_order, settle, wait_for
 
 ROLES = list(STAGES_BY_ROLE)
 _SHARED_STAGES = {"bucketer": "bucketer", "elim": "windows", "olim": "shards"}
@@ -69,7 +69,9 @@ class Chaos:
 
     def __init__(self, model_path, settings, folder, broker, nodes, proxy=None, *, guarded=True):
         self._broker, self._nodes, self._proxy = broker, list(nodes), proxy
-        self._settings = settings = replace(settings, redis=proxy.url if proxy else settings.redis)
+        self._settings = settings = replace(
+            settings, redis=proxy.url if proxy else settings.redis, answers_topic=True
+        )
         self._folder = Path(mkdtemp(dir=folder))
         self._model_path, self._current = Path(model_path).resolve(), self._folder / "current"
         self._current.symlink_to(self._model_path)
@@ -107,6 +109,7 @@ class Chaos:
                 if self._current.resolve() != self._model_path:
                     self.roll_model()
                 settle(self._settings, *self._services, timeout_s=600)
+                wait_for(lambda: feed_equals_redis(self._settings))
             except (AssertionError, HometownError) as error:
                 logs = (f"{s.command}\n{s.log.read_text()[-2000:]}" for s in self._services)
                 error.add_note("\n".join([f"Fault {self._turn}: {faults[self._turn]}", *logs]))

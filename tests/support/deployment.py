@@ -1,11 +1,13 @@
 """Driving a running service, and comparing what it wrote with `infer`."""
 
+import json
 import subprocess
 import sys
 import time
 
 from polars.testing import assert_frame_equal
 
+from hometown.adapters.kafka_backlog import read_backlog
 from hometown.adapters.redis_client import Redis
 from hometown.adapters.redis_events import EventStream
 from hometown.adapters.redis_incidents import IncidentStream
@@ -21,7 +23,7 @@ from hometown.service.settling import Settling
 QUICK_GROUPS = {"session.timeout.ms": "4000", "heartbeat.interval.ms": "300"}
 
 
-def wait_for(condition, timeout_s=120):
+def wait_for(condition, timeout_s=90):
     deadline = time.monotonic() + timeout_s
     while True:
         try:
@@ -72,6 +74,19 @@ def assert_redis_equals_infer(settings, model, posts):
     assert in_order(EventStream(Redis(settings.redis)).latest()) == in_order(expected.events)
     assert listed(IncidentStream(Redis(settings.redis)), Filter()) == expected.incidents
     return expected
+
+
+def read_feed(settings, name, decode=lambda message: json.loads(message.value())):
+    """Each message as its key and its value, which is None for a tombstone."""
+    batches = read_backlog(settings, settings.feed_topic(name))
+    return [(m.key().decode(), m.value() and decode(m)) for batch in batches for m in batch]
+
+
+def feed_equals_redis(settings, **options):
+    last = {
+        user: each for user, each in dict(read_feed(settings, "answers", **options)).items() if each
+    }
+    return last == {each["user_id"]: each for each in stored_answers(settings.redis).to_dicts()}
 
 
 def run_command(*arguments, **options):

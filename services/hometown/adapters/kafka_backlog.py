@@ -24,15 +24,21 @@ _POLL_S = 0.2
 
 
 def read_backlog(
-    settings: Settings, topic: str, *, resume: bool = False, cluster: Cluster | None = None
+    settings: Settings,
+    topic: str,
+    *,
+    resume: bool = False,
+    cluster: Cluster | None = None,
+    only: list[int] | None = None,
 ) -> Iterator[list[Message]]:
-    """Batches up to the topic's present end.
+    """Batches up to the present end of the topic, or of `only` some partitions.
 
     With `resume`, begin where the last such reading ended, and note each batch once the caller
     has come back for the next.
     """
     cluster = cluster or Cluster(settings)
-    ends = cluster.offsets(topic, range(cluster.partition_count(topic)), timeout_s=TIMEOUT_S)
+    partitions = range(cluster.partition_count(topic)) if only is None else only
+    ends = cluster.offsets(topic, partitions, timeout_s=TIMEOUT_S)
     if not any(ends.values()):
         return
     with _reading(settings, topic, "revive" if resume else "fit") as consumer:

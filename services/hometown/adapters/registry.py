@@ -1,5 +1,8 @@
 """Writer schemas from a Confluent-compatible schema registry."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from http import HTTPStatus
 from uuid import UUID
 
 from hometown.errors import SettingsError, UnreachableError
@@ -10,6 +13,10 @@ from hometown.settings import Settings, public_url
 _TIMEOUT_S = 10
 _NO_SUCH_SUBJECT_VERSION_OR_SCHEMA = (40401, 40402, 40403)
 _STATUSES_THAT_MAY_PASS = (401, 403, 408, 429, *range(500, 600))
+
+
+class _MissingSchemaError(SettingsError):
+    pass
 
 
 def decoder_for(settings: Settings, usage: Usage | None = None) -> MessageDecoder:
@@ -31,7 +38,7 @@ class Registry:
 
     def fetch(self, schema_id: int | UUID) -> list[str] | None:
         """The schemas that this one refers to, then itself. None if the registry lacks one."""
-        from confluent_kafka.schema_registry import Schema, SchemaRegistryError
+        from confluent_kafka.schema_registry import Schema
 
         texts: dict[tuple[str | None, int | None], str] = {}
 
@@ -44,7 +51,7 @@ class Registry:
                     add_references(named.schema)
                     texts[key] = str(named.schema.schema_str)
 
-        try:
+        with suppress(_MissingSchemaError), self._calling():
             if isinstance(schema_id, UUID):
                 schema = self._client.get_schema_by_guid(str(schema_id))
             else:
@@ -52,10 +59,37 @@ class Registry:
             if schema.schema_str is None:
                 raise ValueError("its reply holds no schema")
             add_references(schema)
+            return [*texts.values(), schema.schema_str]
+        return None
+
+    def serializer(self, topic: str, schema: str) -> Callable[[object], bytes | None]:
+        """The schema is registered for the topic's values when the first is written."""
+        from confluent_kafka.schema_registry.avro import AvroSerializer
+        from confluent_kafka.serialization import MessageField, SerializationContext
+
+        by_topic = {"subject.name.strategy.type": "TOPIC"}
+        serialize = AvroSerializer(self._client, schema, conf=by_topic)
+        context = SerializationContext(topic, MessageField.VALUE)
+
+        def write(record: object) -> bytes | None:
+            with self._calling():
+                value: bytes | None = serialize(record, context)
+            return value
+
+        return write
+
+    @contextmanager
+    def _calling(self) -> Iterator[None]:
+        from confluent_kafka.schema_registry import SchemaRegistryError
+
+        try:
+            yield
         except Exception as error:  # The client passes on the errors of its HTTP library.
             if isinstance(error, SchemaRegistryError):
                 if error.error_code in _NO_SUCH_SUBJECT_VERSION_OR_SCHEMA:
-                    return None
+                    raise _MissingSchemaError(f"{self._url} lacks a schema ({error}).") from None
+                if error.http_status_code == HTTPStatus.CONFLICT:
+                    raise SettingsError(f"{self._url} refuses a schema ({error}).") from None
                 is_wrong = error.http_status_code not in _STATUSES_THAT_MAY_PASS
             else:
                 is_wrong = isinstance(error, ValueError | TypeError | AttributeError)
@@ -64,4 +98,3 @@ class Registry:
             raise UnreachableError(
                 f"The schema registry at {self._url} gives no schema ({error})."
             ) from None
-        return [*texts.values(), schema.schema_str]

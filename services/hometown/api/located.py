@@ -8,18 +8,9 @@ import numpy as np
 import polars as pl
 
 from hometown.arrays import Array
-from hometown.core.answer import TIME_FORMAT
 from hometown.core.posts import POST_SCHEMA
+from hometown.outputs import LOCATED_POST
 from hometown.text.hashing import user_keys
-
-# A post's own geotag is left out: no output holds a place finer than a town.
-_KEPT = (
-    "id",
-    "user_id",
-    pl.col("time_ms").cast(pl.Datetime("ms")).dt.strftime(TIME_FORMAT).alias("timestamp"),
-    "text",
-    "is_repost",
-)
 
 
 class HeldPosts:
@@ -31,7 +22,7 @@ class HeldPosts:
         self.add(pl.DataFrame(schema=POST_SCHEMA))  # So that even no posts give their columns.
 
     def add(self, posts: pl.DataFrame) -> None:
-        pickle.dump(posts.select(_KEPT), self._file)
+        pickle.dump(posts.select(LOCATED_POST), self._file)
         self._batches += 1
 
     def located(

@@ -1,12 +1,13 @@
 """`hometown run`: run the service."""
 
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from hometown.commands import options
 from hometown.commands.options import setting
+from hometown.errors import SettingsError
 from hometown.settings import Settings
 
 
@@ -46,6 +47,15 @@ def run(
     skip_lost: Annotated[
         bool, setting("skip-lost", "Go on past messages that Kafka's retention has deleted.")
     ] = False,
+    answers_topic: Annotated[
+        bool, setting("answers-topic", "Send every change of an answer to TOPIC.answers.")
+    ] = False,
+    located_topic: Annotated[
+        bool, setting("located-topic", "Send each post with its author's answer to TOPIC.located.")
+    ] = False,
+    feed_encoding: Annotated[
+        Literal["json", "avro"], setting("feed-encoding", "Of those two topics.")
+    ] = "json",
     config: options.Config = None,
 ) -> None:
     """Run the service until SIGTERM or Ctrl-C.
@@ -56,5 +66,7 @@ def run(
     """
     from hometown.service import supervisor
 
+    if feed_encoding == "avro" and not registry:
+        raise SettingsError("--feed-encoding avro needs --registry.")
     roles = [each.value for each in Role if role in (each, None)]
     raise typer.Exit(supervisor.run(roles, model, options.settings_of(context)))

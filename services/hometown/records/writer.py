@@ -45,6 +45,7 @@ class Written:
     inferred: Answers
     answers: Array
     """JSON, or empty where there is none."""
+    was_held: Array
     is_written: Array
     is_withheld: Array
 
@@ -96,4 +97,4 @@ class RecordWriter:
         renews = bool((batch.kind < Kind.SCRUB).any())
         if not all(self.store.write(*columns, expire_s=self.expire_s, renews=renews)):
             return None
-        return Written(user_ids, update, inferred, answers, wanted, is_withheld)
+        return Written(user_ids, update, inferred, answers, is_held, wanted, is_withheld)

@@ -59,7 +59,7 @@ class Stage(ABC):
         self.state = ServiceState(context.redis)
         self._waiting_on: str | None = None
         self._waiting_lock = threading.Lock()
-        self.outlet = Outlet(self.settings, lambda: self._wait("kafka", "Kafka takes no messages."))
+        self.outlet = Outlet(self.settings, self.wait_for_kafka)
         self._wait_on("start")
 
     def run(self) -> None:
@@ -123,6 +123,14 @@ class Stage(ABC):
             else:
                 self._wait_on(None)
                 return result
+
+    def wait_for_kafka(self) -> None:
+        self._wait("kafka", "Kafka takes no messages.")
+
+    def committed(self, partitions: list[int]) -> dict[int, int | None]:
+        """For `resume`: where the consumer group has got to."""
+        offsets = self.persist("kafka", lambda: self.inlet.committed(partitions))
+        return {partition: offsets.get(partition) for partition in partitions}
 
     def send(self, messages: Iterable[Outgoing]) -> None:
         for lane, partition, message in messages:

@@ -20,12 +20,22 @@ from hometown.stream.messages import Lane
 from hometown.workers.bucketer.stage import BucketerStage
 from hometown.workers.elim.incident_stage import IncidentStage
 from hometown.workers.elim.stage import WindowStage
+from hometown.workers.feeds.answers import AnswersStage
+from hometown.workers.feeds.located import LocatedStage
 from hometown.workers.olim.stage import PeriodStage, ShardStage
 
 DEFAULT_SHARDS = 12
 _STAGES: dict[str, Callable[[Context], Stage]] = {
     stage.name: stage
-    for stage in (BucketerStage, WindowStage, IncidentStage, PeriodStage, ShardStage)
+    for stage in (
+        BucketerStage,
+        WindowStage,
+        IncidentStage,
+        PeriodStage,
+        ShardStage,
+        AnswersStage,
+        LocatedStage,
+    )
 }
 
 
@@ -77,6 +87,8 @@ def _ensure_topics(cluster: Cluster, settings: Settings) -> dict[Lane, int]:
     cluster.ensure_topic(settings.topic)
     for topic in (settings.dead_topic, settings.summaries_topic, settings.incidents_topic):
         cluster.ensure_topic(topic, 1)
+    for feed in settings.feeds:
+        cluster.ensure_topic(settings.feed_topic(feed), compacted=feed == AnswersStage.name)
     inbox = settings.inner_topic(Lane.INBOX)
     shards = cluster.ensure_topic(inbox, settings.shards or DEFAULT_SHARDS)
     if settings.shards not in (None, shards):

@@ -50,7 +50,7 @@ def run(roles: list[str], model_path: Path, settings: Settings) -> int:
         from hometown.service.endpoint import serving
 
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
-        stages = [stage for role in roles for stage in STAGES_BY_ROLE[role]]
+        stages = [stage for role in roles for stage in _stages_of(role, settings)]
         with serving(settings, folder, stages):
             spawn = multiprocessing.get_context("spawn").Process
             processes: list[BaseProcess] = [
@@ -76,6 +76,10 @@ def run(roles: list[str], model_path: Path, settings: Settings) -> int:
     # A role that is told to stop before it can listen for that has nothing to finish.
     failure = next((code for code in codes if code not in (0, -signal.SIGTERM)), 0)
     return failure if failure >= 0 else HometownError.exit_code
+
+
+def _stages_of(role: str, settings: Settings) -> list[str]:
+    return STAGES_BY_ROLE[role] + settings.feeds * (role == "olim")
 
 
 def _report_end(role: BaseProcess, *, was_asked: bool) -> None:
@@ -105,7 +109,7 @@ def _run_role(role: str, model_path: Path, settings: Settings) -> None:
     from hometown.service.role import run_stages
 
     try:
-        run_stages(STAGES_BY_ROLE[role], model_path, settings, stopping)
+        run_stages(_stages_of(role, settings), model_path, settings, stopping)
     except HometownError as error:
         log.error("%s", error)
         sys.exit(error.exit_code)

@@ -41,7 +41,6 @@ class SourceTracker:
 
     def resume(self, partitions: list[int]) -> dict[int, int | None]:
         stage, topic_id = self._stage, self._describe()
-        committed = stage.persist("kafka", lambda: stage.inlet.committed(partitions))
         self.base = stage.persist("redis", self._stored.bases).get(topic_id, -1)
         if self.base < 0:
             group = stage.settings.consumer_group(stage.name)
@@ -49,9 +48,9 @@ class SourceTracker:
             has_commits = stage.persist("kafka", lambda: ask(group, stage.topic, self._count))
             claim = self._stored.claim_base
             self.base = stage.persist("redis", lambda: claim(topic_id, has_commits=has_commits))
-        stored, starts = stage.persist("redis", self._stored.positions), {}
+        stored, starts = stage.persist("redis", self._stored.positions), stage.committed(partitions)
         for partition in partitions:
-            self._own[partition], starts[partition] = _Source(), committed.get(partition)
+            self._own[partition] = _Source()
             if (position := stored.get(partition)) and position.topic_id == topic_id:
                 starts[partition] = max(position.offset, starts[partition] or 0)
             elif position:

@@ -2,9 +2,12 @@
 
 import time
 from functools import cache, partial
+from importlib.metadata import version
+from itertools import compress
 
 from confluent_kafka import Message
 
+from hometown.adapters.feed_topic import FeedTopic
 from hometown.adapters.redis_state import SavedCheckpoint
 from hometown.adapters.redis_users import UserStore
 from hometown.records.answers import Answerer
@@ -57,7 +60,12 @@ class ShardStage(PartitionStage[Shard]):
             self.check_same_redis,
             expire_s=round(settings.expire_days * 86_400),
         )
-        self._terms = f"{model.version} {settings.min_confidence} {settings.expire_days}"
+        terms = version("hometown"), model.version, settings.min_confidence, settings.expire_days
+        self._terms = " ".join(map(str, terms))
+        self._feed: FeedTopic | None = None
+        if settings.answers_topic:
+            self._feed = FeedTopic(settings, "answers", self.wait_for_kafka)
+            self._terms += f" {settings.feed_encoding}"
         for reason in ("on_time", "late"):
             metrics.POSTS.labels("applied", reason)
 
@@ -66,7 +74,13 @@ class ShardStage(PartitionStage[Shard]):
         self.persist("redis", lambda: self.state.add_record_layout(self._writer.updater.layout))
         self._audit = Audit(self.context.model)
         shards = self.context.partitions[messages.Lane.INBOX]
-        self._sweep = Sweep(self.context.model, shards, self._users, self.context.restrictions)
+        self._sweep = Sweep(
+            self.context.model,
+            shards,
+            self._users,
+            self.context.restrictions,
+            resends_named=self._feed is not None,
+        )
         self._written_at = self._swept_at = time.monotonic()
         self._backlog_until = 0.0
         self._is_coalescing = False
@@ -115,6 +129,11 @@ class ShardStage(PartitionStage[Shard]):
         self._write_shards()
         super().commit()
 
+    def flush(self) -> None:
+        if self._feed:
+            self._feed.flush()
+        super().flush()
+
     def _write_shards(self) -> None:
         # Shards share no user, and most of the work is compiled code or a wait for Redis.
         in_parallel(lambda shard: self._write(shard.drain()), self.states.values(), _WRITERS)
@@ -131,6 +150,13 @@ class ShardStage(PartitionStage[Shard]):
             shards = self.context.partitions[messages.Lane.INBOX]
             self._audit.note(written.update.user, written.inferred, shards)
             _count(batch, written)
+            if self._feed:
+                # Also those who are unchanged: a crash may have come between writing and sending.
+                wanted = (written.answers.astype(bool) | written.was_held) & ~written.is_withheld
+                encode = partial(self._feed.encode, written.answers[wanted])
+                self._feed.send(
+                    compress(written.user_ids, wanted), self.persist("registry", encode)
+                )
 
 
 def _count(batch: Changes, written: Written) -> None:

@@ -19,8 +19,16 @@ _NAMED_AT_ONCE = 10_000
 
 class Sweep:
     def __init__(
-        self, model: Model, shards: int, users: UserStore, restrictions: RestrictionList
+        self,
+        model: Model,
+        shards: int,
+        users: UserStore,
+        restrictions: RestrictionList,
+        *,
+        resends_named: bool,
     ) -> None:
+        """With `resends_named`, a shard's new owner visits all the users whom the model names."""
+        self._resends_named = resends_named
         self.outdated: set[int] = set()
         """The shards whose answers may be from another model or other settings."""
         self._model, self._shards = model, shards
@@ -66,6 +74,7 @@ class Sweep:
         for start in range(0, len(named), _NAMED_AT_ONCE):
             page = self._among(Ragged.from_strings(named.slice(start, _NAMED_AT_ONCE)), self._due)
             is_held = np.array(self._users.are_held(page.user_id.to_bytes()), bool)
+            is_held &= not (self._resends_named and self._is_scan_due)
             yield page.where(~is_held | self._model.is_audited(page.user))
 
     def _among(self, user_id: Ragged, shards: set[int]) -> Changes:
