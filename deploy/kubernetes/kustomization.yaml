@@ -19,7 +19,7 @@ labels:
 
 images:
   - name: hometown
-    newTag: 0.1.0
+    newTag: 0.2.0
 
 # A change here renames the ConfigMap, which restarts the pods one by one.
 configMapGenerator:
