@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import time
 import uuid
 from collections.abc import Iterator
@@ -16,10 +17,15 @@ import polars as pl
 from confluent_kafka.admin import AdminClient
 
 import hometown
+from benchmarks import crowd
+from benchmarks.crowd import Crowd
+from hometown import synthetic
 from hometown.adapters.kafka_client import make_client
 from hometown.core.timing import DAY_MS, Timing
 from hometown.demo.servers import PrivateRedis
 from hometown.demo.service import Service
+from hometown.errors import InputError
+from hometown.model.folder import FORMAT
 from hometown.model.parameters import Parameters
 from hometown.service.publishing import open_topic, publish
 from hometown.settings import Settings
@@ -38,20 +44,33 @@ _MODELS = Path(__file__).parents[1] / ".tools" / "models"
 
 @cache
 def world(users: int = USERS) -> World:
-    return World(users, labelled_share=0.15)
+    return Crowd(users, labelled_share=0.15)
 
 
 def stream(count: int, users: int = USERS) -> Iterator[pl.DataFrame]:
-    """Posts with the fields that the design asks of every producer, and a few geotags."""
-    for posts in world(users).posts(count, posts_per_second=POSTS_PER_SECOND * users / USERS):
-        yield posts.with_columns(profile_location=pl.lit(None, pl.String))
+    return world(users).posts(count, posts_per_second=POSTS_PER_SECOND * users / USERS)
 
 
-def _source_digest() -> str:
-    package = Path(hometown.__file__).parent
-    parts = ("fitting", "geo", "methods", "model", "synthetic", "text")
-    files = sorted(file for part in parts for file in package.glob(f"{part}/**/*.py"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
+def fitted_model(timing: Timing, users: int = USERS, regions: int | None = None) -> Path:
+    """Fitted on the day before the stream, and kept until the load or the model format changes."""
+    files = [Path(crowd.__file__), *sorted(Path(synthetic.__file__).parent.glob("*.py"))]
+    load = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
+    path = _MODELS / f"{load}-{FORMAT}-{users}-{timing.period_s}-{regions}"
+    try:
+        hometown.load_model(path)
+    except InputError:
+        shutil.rmtree(path, ignore_errors=True)
+        print(f"Fitting a model of {users:,} users, to be kept in {path}", flush=True)
+        count = users * _ARCHIVE_POSTS_PER_USER
+        archive = world(users).posts(
+            count, start_ms=START_MS - DAY_MS, posts_per_second=count / 86_400, events=[]
+        )
+        parameters = Parameters(timing=timing, regions=regions)
+        fitted = hometown.fit(
+            labels=world(users).labels, posts=pl.concat(archive), parameters=parameters
+        )
+        hometown.save_model(fitted, path)
+    return path
 
 
 @dataclass
@@ -59,20 +78,7 @@ class Bench:
     folder: Path
     kafka: ApacheKafka
 
-    def model(self, timing: Timing, users: int = USERS, regions: int | None = None) -> Path:
-        """Fitted on the day before the stream, and kept until the code that fits it changes."""
-        path = _MODELS / f"{_source_digest()}-{users}-{timing.period_s}-{regions}"
-        if not path.exists():
-            count = users * _ARCHIVE_POSTS_PER_USER
-            archive = world(users).posts(
-                count, start_ms=START_MS - DAY_MS, posts_per_second=count / 86_400, events=[]
-            )
-            parameters = Parameters(timing=timing, regions=regions)
-            fitted = hometown.fit(
-                labels=world(users).labels, posts=pl.concat(archive), parameters=parameters
-            )
-            hometown.save_model(fitted, path)
-        return path
+    model = staticmethod(fitted_model)
 
     @contextmanager
     def topic(

@@ -16,7 +16,7 @@ START_MS = 1_767_225_600_000
 
 _POSTS_PER_BATCH = 100_000
 _EDGES_PER_BATCH = 1_000_000
-_MENTION_SHARE, _REPOST_SHARE, _GEOTAG_SHARE = 0.35, 0.04, 0.01
+_GEOTAG_SHARE = 0.01
 _OTHER_TERM_SHARE = 0.7
 _SCATTER_DEGREES = 0.003
 
@@ -28,6 +28,9 @@ class World:
     `user_id, latitude, longitude`, and `labels` the labelled share of them, who also name their
     town in their profile.
     """
+
+    mention_share, repost_share = 0.35, 0.04
+    """Of all posts. A repost is one of those that mention someone."""
 
     def __init__(
         self, users: int, seed: int = 0, *, labelled_share: float = 0.3, follows_per_user: int = 12
@@ -128,13 +131,13 @@ class World:
     ) -> pl.DataFrame:
         count = len(author)
         social = random.random(count)
-        mentioning = np.flatnonzero(social < _MENTION_SHARE)
+        mentioning = np.flatnonzero(social < self.mention_share)
         slot = random.integers(self._people.follows[author[mentioning]])
         mentioned = self._people.followee(author[mentioning], slot, town[mentioning])
         handle = pl.repeat(None, count, dtype=pl.String, eager=True).scatter(
-            mentioning, "@" + self._ids.gather(mentioned)
+            mentioning, "@" + self._usernames(mentioned)
         )
-        is_repost = pl.Series(social < _REPOST_SHARE)
+        is_repost = pl.Series(social < self.repost_share)
         is_tagged = pl.Series(random.random(count) < _GEOTAG_SHARE)
         profiles = self.towns["place"] + ", " + self.towns["state"]
         posts = self._points_in(town, random).select(
@@ -143,7 +146,7 @@ class World:
             text=_joined(
                 pl.when(is_repost).then(pl.lit("RT")),
                 pl.lit(handle),
-                pl.lit(everyday_text(count, random)),
+                pl.lit(self._sentences(author, is_repost, random)),
                 pl.lit(local_words(self.towns["place"], town, random)),
             ),
             id=pl.Series(random.integers(1 << 62, size=count)).cast(pl.String),
@@ -155,6 +158,14 @@ class World:
             is_repost=is_repost,
         )
         return posts.match_to_schema(POST_SCHEMA, missing_columns="insert")
+
+    def _usernames(self, user: Array) -> pl.Series:
+        return self._ids.gather(user)
+
+    def _sentences(
+        self, author: Array, is_repost: pl.Series, random: np.random.Generator
+    ) -> pl.Series:
+        return everyday_text(len(author), random)
 
     def _points_in(self, town: Array, random: np.random.Generator) -> pl.DataFrame:
         centres = self.towns.select("latitude", "longitude")
