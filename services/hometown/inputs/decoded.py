@@ -109,14 +109,15 @@ def _either(fields: dict[str, pl.Series], name: str, in_notices: str) -> pl.Seri
 def _notices(
     posts: pl.DataFrame, shown: dict[Restriction, pl.Series], named: pl.Series | None
 ) -> list[AccountNotice]:
-    newest: dict[tuple[str, Restriction, bool], tuple[int, int, int | None]] = {}
-    users, times = posts["user_id"].to_list(), posts["time_ms"].to_list()
+    times = posts["time_ms"]
+    # A post with no time cannot show that a restriction has ended. A notice can.
+    may_lift = times.is_not_null() | (named.is_not_null() if named is not None else False)
+    users, dates = posts["user_id"].to_list(), times.to_list()
+    by_time = np.argsort(times.fill_null(_UNDATED).to_numpy(), kind="stable")
+    found: list[tuple[int, Restriction, bool]] = []
     for kind, flags in shown.items():
-        for row, (user, is_on, at) in enumerate(zip(users, flags.to_list(), times, strict=True)):
-            # A post with no time cannot show that a restriction has ended. A notice can.
-            is_dated = at is not None or (named is not None and named[row])
-            if user and (is_on or (is_on is False and is_dated)):
-                said = _UNDATED if at is None else at, row, at
-                newest[user, kind, is_on] = max(said, newest.get((user, kind, is_on), said))
-    in_order = sorted(newest.items(), key=lambda notice: notice[1][1])
-    return [AccountNotice(*what, when[2]) for what, when in in_order]
+        for is_on, marked in ((True, flags), (False, ~flags & may_lift)):
+            rows = by_time[marked.fill_null(False).to_numpy()[by_time]].tolist()
+            newest = {users[row]: row for row in rows}
+            found += [(row, kind, is_on) for user, row in newest.items() if user]
+    return [AccountNotice(users[row], kind, on, dates[row]) for row, kind, on in sorted(found)]

@@ -58,7 +58,9 @@ def read_json(source: Source) -> Iterator[Batch]:
         lines, faults = block.splitlines(), list[Fault]()
         numbers = np.arange(len(lines)) + first_line
         first_line += len(lines)
-        filled = np.fromiter(map(len, map(bytes.strip, lines)), np.bool_, len(lines))
+        filled = np.ones(len(lines), np.bool_)
+        if not all(lines) or any(map(bytes.isspace, lines)):
+            filled = np.array([bool(line.strip()) for line in lines])
         if first_line > 2 and filled[-1] and not block.endswith((b"\n", b"\r")):
             try:
                 parse_json(lines[-1])

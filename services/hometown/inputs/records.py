@@ -1,8 +1,9 @@
 """From records and tables to posts: plain ones by a short cut, and all else by the mapping."""
 
+import gc
 from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from operator import attrgetter
 from typing import Any
@@ -13,7 +14,7 @@ import polars as pl
 
 from hometown.arrays import Array
 from hometown.inputs.decoded import Decoded, check_posts
-from hometown.inputs.faults import Fault, RowFaults, UnreadableError
+from hometown.inputs.faults import MALFORMED, Fault, RowFaults, UnreadableError
 from hometown.inputs.json_files import parse_json
 from hometown.inputs.mapping import Layout, Records
 from hometown.inputs.report import LOOKS_USEFUL, Usage
@@ -23,14 +24,15 @@ from hometown.inputs.wrappers import unwrap
 
 Fields = tuple[dict[str, pl.Series], RowFaults]
 
-_MOST_EXTRA_KEYS = 64
+_MOST_PLAIN_KEYS = 80
+_FIRST_LOOK = 20
 _RECORDS_AT_ONCE = 1000
-"""Few enough that whole payloads are mapped and freed before the garbage collector walks them."""
+"""Few enough that whole payloads are mapped and freed while they are in the processor's cache."""
 _USUAL_TYPES = {"latitude": float, "longitude": float, "is_repost": bool, "is_bot": bool}
 _API_NAMES = {"user_id": "author_id", "timestamp": "created_at"}
 
 
-class Post(msgspec.Struct, gc=False, omit_defaults=True, forbid_unknown_fields=True):
+class Post(msgspec.Struct, gc=False, omit_defaults=True):
     """A post under our own field names, before its values are checked."""
 
     user_id: str | int | float
@@ -48,6 +50,30 @@ class Post(msgspec.Struct, gc=False, omit_defaults=True, forbid_unknown_fields=T
     is_bot: bool | None = None
 
 
+_POST_TYPES = {field.name: field.type for field in msgspec.structs.fields(Post)}
+
+
+def _plain_type(keys: set[str]) -> Any:
+    """A post with only these keys, each either ours or of no meaning. Any other is refused."""
+    others = {f"other_{n}": key for n, key in enumerate(keys - _POST_TYPES.keys())}
+    fields: list[Any] = [(name, _POST_TYPES[name]) for name in POSTS.required]
+    optional = (keys & _POST_TYPES.keys()).difference(POSTS.required)
+    fields += [(name, _POST_TYPES.get(name, Any), None) for name in (*optional, *others)]
+    return msgspec.defstruct("Post", fields, rename=others, forbid_unknown_fields=True, gc=False)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Payloads have no cycles, and looking for them took a quarter of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 class RecordReader:
     """A wrapper may hold many posts in a file, but only `one_each` in a message."""
 
@@ -56,11 +82,14 @@ class RecordReader:
     ) -> None:
         self.layout, self.usage, self.time_format = layout, usage, time_format
         self._one_each = one_each
-        self._extra_keys: set[str] = set()
-        self._plain: Any = Post
+        self._plain_keys: set[str] = set()
+        self._plain = _plain_type(self._plain_keys)
 
+    @_collector_paused()
     def read(self, values: Sequence[Any], positions: Array, time_unit: Any = None) -> Decoded:
         """The values are JSON, or else all are Avro records with `timestamp` in `time_unit`."""
+        if values and not self._plain_keys:  # To learn them.
+            self.map_records(values[:_FIRST_LOOK], positions[:_FIRST_LOOK])
         as_plain: Any = partial(msgspec.convert, type=self._plain)
         if values and isinstance(values[0], bytes):
             as_plain = msgspec.json.Decoder(self._plain).decode
@@ -111,14 +140,14 @@ class RecordReader:
 
     def _parse(self, value: bytes) -> Any:
         if value.startswith(b'{"created_at":') and self.layout is POSTS:
-            with suppress(ValueError, RecursionError):
-                if "id_str" in (tweet := decode_tweet(value)) and "entities" in tweet:
+            with suppress(*MALFORMED):
+                if "id_str" in (tweet := decode_tweet(value)).get("user", ()):
                     return tweet
         return parse_json(value)
 
     def _plain_fields(self, posts: list[Post], positions: Array) -> Fields:
         fields = {}
-        for name in Post.__struct_fields__:
+        for name in _POST_TYPES.keys() & posts[0].__struct_fields__:
             values = list(map(attrgetter(name), posts))
             if name == "text" or values[0] is not None or values.count(None) < len(values):
                 fields[name] = _series(name, values)
@@ -126,19 +155,17 @@ class RecordReader:
         return fields, RowFaults(positions)
 
     def _map(self, records: Records, ignored: list[Fault]) -> dict[str, Column]:
-        extras = set()
+        keys = set(self._plain_keys)
         for head, [(key, _), *_] in records.keys.items():
-            if LOOKS_USEFUL.search(key) and key not in self.usage.candidates:
+            if key in _POST_TYPES:
+                keys.add(key)
+            elif LOOKS_USEFUL.search(key) and key not in self.usage.candidates:
                 if any(cells(records.named(head)[0][1]).values()):
                     self.usage.note_candidate(key)
-            elif head not in POSTS.names and key.isidentifier():
-                extras.add(key)
-        # The short cut may now pass over the keys that have turned out to mean nothing to us.
-        if not extras <= self._extra_keys and len(extras | self._extra_keys) <= _MOST_EXTRA_KEYS:
-            self._extra_keys |= extras
-            names = {f"extra_{number}": key for number, key in enumerate(self._extra_keys)}
-            more: Any = [(name, Any, None) for name in names]
-            self._plain = msgspec.defstruct("Post", more, bases=(Post,), rename=names)
+            elif head not in POSTS.names and key.isidentifier() and len(keys) < _MOST_PLAIN_KEYS:
+                keys.add(key)
+        if keys != self._plain_keys:
+            self._plain_keys, self._plain = keys, _plain_type(keys)
         return self.layout.map(records, self.usage.used, ignored)
 
     def _fields(

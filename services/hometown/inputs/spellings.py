@@ -70,11 +70,14 @@ def _outline(paths: list[list[str]]) -> Any:
     return named("Outline", keys, total=False) | list | str | int | float | None if keys else Any
 
 
+_TWEET_KEYS = "created_at id_str full_text user geo coordinates place entities extended_tweet"
+_TWEET_KEYS += f" retweeted_status lat lon lng {' '.join(_TABLES['post'])}"
+_STEPS = [path.partition("=")[0].lstrip(".").split(".") for path in POSTS.paths]
 decode_tweet = msgspec.json.Decoder(
-    _outline([p.partition("=")[0].lstrip(".").split(".") for p in POSTS.paths])
+    _outline([s for s in _STEPS if s[0] in _TWEET_KEYS.split()])
 ).decode
-"""Nine tenths of a tweet are of no use. Twitter spells its keys as the table does, so the rest can
-be passed over unparsed."""
+"""Most of a tweet is of no use, and Twitter spells its keys as the table does, so the rest can be
+passed over unparsed."""
 
 
 def post_layout(columns: Mapping[str, str] | None) -> Layout:

@@ -181,6 +181,8 @@ def _listed(value: Any) -> list[Any] | None:
 
 
 def _account(account: Any) -> Any:
+    if type(account) is dict and type(id_ := account.get("id_str")) is str and id_:
+        return id_
     if isinstance(account := _unboxed(account), dict):
         account = _unboxed(next(filter(None, map(account.get, _ACCOUNT_KEYS)), None))
     return None if isinstance(account, dict | list) else account
