@@ -272,6 +272,7 @@ MORE = {
     "Bluesky's feed": ({"feed": [{"post": VIEW, "reply": {"parent": VIEW}}]}, [ANN]),
     "Bluesky's thread": ({"thread": {"post": VIEW, "replies": [{"post": VIEW}]}}, [ANN] * 2),
     "Mastodon's search": ({"accounts": [{"id": "1"}], "statuses": [status()]}, [by("7")]),
+    "an API's reply": ({"message": "ok", "timestamp": 1, "items": [FLAT]}, [ANN]),
     "Reddit's listing": ({"data": {"after": "t3_x", "children": [{"data": FLAT}]}}, [ANN]),
 }
 

@@ -133,3 +133,29 @@ def test_dead_letters_return_once_the_registry_is_known(service, settings, model
         assert second.metric("hometown_posts_total", outcome="applied") == 1
         assert second.metric("hometown_posts_total", outcome="dead") == 0
     assert "cret" not in second.log.read_text()
+
+
+def test_the_service_reads_named_columns_and_stops_at_a_wrong_registry(
+    apache_only, model_path, settings, tmp_path
+):
+    theirs = {"sender": {"id": 7}, "timestamp": START_MS, "text": "hi", "lat": 99, "lon": 1}
+    send_values(settings, [json.dumps(theirs).encode()])
+
+    class NotFound(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_error(404)
+
+    with HTTPServer(("127.0.0.1", 0), NotFound) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        settings = replace(settings, registry=f"http://127.0.0.1:{server.server_port}")
+        service = Service(model_path, settings, tmp_path)
+        service.command += ["--column", "user_id=sender.id"]
+        with service:
+            settle(settings, service)
+            assert service.metric("hometown_posts_total", outcome="applied") == 1
+            assert service.metric("hometown_ignored_values_total", field="latitude") == 1
+            send_values(settings, [b"\0\0\0\0\1\2u\2\0"])
+            assert service.process.wait(120) == 2
+        server.shutdown()
+    assert "is not a schema registry" in service.log.read_text()
+    assert dead_letters(settings) == []

@@ -48,8 +48,10 @@ def _read_file(source: Source, layout: Layout) -> Iterator[Batch]:
             yield from _read_avro(source)
         elif format_suffix(source.path) == ".xlsx":
             yield from _read_workbook(source, layout)
+        elif source.is_json():
+            yield from read_json(source, is_of_posts="text" in layout.fields)
         else:
-            yield from read_json(source) if source.is_json() else read_delimited(source, layout)
+            yield from read_delimited(source, layout)
 
 
 def _frame_batch(frame: Any) -> Batch:

@@ -37,16 +37,17 @@ def _strict(value: Any) -> bytes:
     return json.dumps(value, ensure_ascii=False).encode(errors="ignore")
 
 
-def read_json(source: Source) -> Iterator[Batch]:
+def read_json(source: Source, *, is_of_posts: bool) -> Iterator[Batch]:
     path = source.path
     # academictwitteR saves the tweets of a page, its users and places, and its errors apart.
-    if (page := _PAGE_NAME.fullmatch(path.name)) and path.with_name(f"data_{page[2]}").is_file():
-        if page[1] == "data" and (users := path.with_name(f"users_{page[2]}")).is_file():
-            whole = b'{"data":%b,"includes":%b}' % (source.stream.read(), users.read_bytes())
-            yield Batch(f"{path}, page", [whole], np.ones(1, np.int64), [])
-            return
-        if page[1] != "data":
-            return
+    page = _PAGE_NAME.fullmatch(path.name) if is_of_posts else None
+    if page and page[1] != "data" and path.with_name(f"data_{page[2]}").is_file():
+        return
+    users = path.with_name(f"users_{page[2]}") if page and page[1] == "data" else None
+    if users and users.is_file() and source.text_head().startswith("["):
+        whole = b'{"data":%b,"includes":%b}' % (source.stream.read(), users.read_bytes())
+        yield Batch(f"{path}, page", [whole], np.ones(1, np.int64), [])
+        return
     if _DOCUMENT_START.match(source.text_head()):
         items = _items(b"".join(source.blocks(any_length=True)), source)
         for start in range(0, len(items), BATCH_ROWS):
@@ -65,10 +66,8 @@ def read_json(source: Source) -> Iterator[Batch]:
             try:
                 parse_json(lines[-1])
             except UnreadableError:
-                filled[-1], faults = (
-                    False,
-                    [(first_line - 1, "cut_off", "the last line is cut off")],
-                )
+                filled[-1] = False
+                faults.append((first_line - 1, "cut_off", "the last line is cut off"))
         if not filled.all():
             lines, numbers = [lines[row] for row in np.flatnonzero(filled)], numbers[filled]
         yield Batch(f"{path}, line", lines, numbers, faults)

@@ -28,9 +28,10 @@ def unwrap(value: Any, layout: Layout, depth: int = 0) -> list[Any]:
     for key in _ENVELOPES.split():
         if key in value and isinstance(inner := structure(value[key]), dict | list):
             return unwrap(_in_context(inner, value, layout), layout, depth + 1)
-    # What lacks only one field is a faulty post, and any post inside it is one that it quotes.
+    # What lacks only one field may be a faulty post, and a lone post inside it a quoted one.
     inner = (v for key, v in value.items() if key != "before")  # A row that Debezium saw deleted.
-    lists = [v for v in inner if missing > 1 and _holds_posts(v, layout, depth + 1)]
+    inner = (v for v in inner if missing > 1 or isinstance(v, list))
+    lists = [v for v in inner if _holds_posts(v, layout, depth + 1)]
     return unwrap(lists, layout, depth) if lists else [value]
 
 
@@ -100,9 +101,10 @@ def _expand(tweets: list[Any], includes: dict[str, Any]) -> None:
     )
     ids = {str(user.get("username")).lower(): id_ for id_, user in users.items()}
     for tweet in tweets:
-        tweet["author"] = tweet.get("author") or users.get(str(tweet.get("author_id")))
-        if place := places.get(str((tweet.get("geo") or {}).get("place_id"))):
-            tweet["geo"] |= place
-        for content in (tweet, tweet.get("note_tweet") or tweet.get("note_post") or {}):
-            for user in (content.get("entities") or {}).get("mentions") or ():
-                user["id"] = user.get("id") or ids.get(str(user.get("username")).lower())
+        with suppress(*MALFORMED):
+            tweet["author"] = tweet.get("author") or users.get(str(tweet.get("author_id")))
+            if place := places.get(str((tweet.get("geo") or {}).get("place_id"))):
+                tweet["geo"] |= place
+            for content in (tweet, tweet.get("note_tweet") or tweet.get("note_post") or {}):
+                for user in (content.get("entities") or {}).get("mentions") or ():
+                    user["id"] = user.get("id") or ids.get(str(user.get("username")).lower())
