@@ -51,6 +51,20 @@ def test_a_part_imports_only_lower_layers(part):
     assert {other for other in used if LEVELS[other] >= LEVELS[part]} == set()
 
 
+PURE_WORKERS = [
+    f"workers/{path.parent.name}/{path.stem}"
+    for path in sorted(PACKAGE.glob("workers/*/*.py"))
+    if path.stem not in ("stage", "incident_stage", "sources", "sweep", "audit")
+    and path.parent.name != "feeds"
+]
+
+
+@pytest.mark.parametrize("part", [*PURE_WORKERS, "batch"])
+def test_a_worker_reaches_servers_only_through_its_stage(part):
+    used = {name[name[0] == "hometown"] for name in imports_of(part)}
+    assert not used & {"adapters", "runtime", "confluent_kafka", "redis"}
+
+
 @pytest.mark.parametrize("part", [part for part in LEVELS if LEVELS[part] <= LEVELS["stream"]])
 def test_the_core_knows_no_server(part):
     assert not {name[0] for name in imports_of(part)} & {

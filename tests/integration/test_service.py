@@ -3,10 +3,13 @@
 import json
 import signal
 import subprocess
+import time
+from dataclasses import replace
 
 import polars as pl
 from redis import Redis
 
+from hometown.demo.service import Service
 from hometown.service.publishing import open_topic
 from hometown.synthetic.world import START_MS
 from tests.support.deployment import (
@@ -79,6 +82,31 @@ def test_roles_end_when_their_supervisor_is_killed(service):
         assert len(members()) >= 4
         service.process.send_signal(signal.SIGKILL)
         wait_for(lambda: not members())
+
+
+def test_the_others_wait_while_a_bucketer_is_down(apache_only, settings, model_path, tmp_path):
+    settings = replace(settings, kafka_properties={"heartbeat.interval.ms": "300"})
+    copies = up, down = [Service(model_path, settings, tmp_path, "bucketer") for _ in range(2)]
+
+    def words_read(copy):
+        return copy.metric("hometown_words_total")
+
+    with up, down:
+        wait_for(lambda: [copy.metric("hometown_partitions") for copy in copies] == [2, 2])
+        down.send(signal.SIGSTOP)
+        try:
+            time.sleep(7)  # Until its silence is noticed, and well within its Kafka session.
+            outlet, count = open_topic(settings), 400_000
+            post = f'{{"user_id":"u","timestamp":{START_MS},"text":"hi"}}'
+            for i in range(4 * count):
+                outlet.send(settings.topic, post, partition=i % 4)
+            outlet.flush()
+            wait_for(lambda: words_read(up) > 300_000)
+            time.sleep(3)
+            assert words_read(up) < 1.9 * count
+        finally:
+            down.send(signal.SIGCONT)
+        wait_for(lambda: sum(map(words_read, copies)) >= 4 * count)
 
 
 def test_a_partition_far_ahead_waits_and_loses_nothing(apache_only, service, settings):

@@ -1,1 +1,1 @@
-"""The three roles. Each keeps its Kafka and Redis code in `stage.py`; the rest is pure."""
+"""The three roles. Each keeps its state machines apart from the stage that runs them on Kafka."""
