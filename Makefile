@@ -2,6 +2,8 @@
 PYTHON ?= python3
 WORKERS ?= 4
 BIN := .venv/bin
+# The tests start many processes, and each would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install demo test test-kafka test-tools lint bench
 

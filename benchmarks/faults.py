@@ -58,7 +58,10 @@ def main() -> None:
             print(
                 f"  {differing:,} of {len(expected_users):,} users differ from the undisturbed run"
             )
-            print(f"  {len(events)} events; the same: {events == expected_events}", flush=True)
+            print(
+                f"  {len(events)} events and incidents; the same: {events == expected_events}",
+                flush=True,
+            )
     print(dict(Counter(faults)))
     sys.exit(failures)
 

@@ -19,7 +19,9 @@ from hometown.adapters.kafka_client import Cluster, make_client
 from hometown.adapters.kafka_outlet import Outlet
 from hometown.adapters.redis_client import Redis
 from hometown.adapters.redis_events import EventStream
+from hometown.adapters.redis_incidents import IncidentStream
 from hometown.adapters.redis_users import UserStore
+from hometown.api.alerts import Filter, listed
 from hometown.demo.servers import PrivateRedis, free_port
 from hometown.demo.service import Service
 from hometown.errors import HometownError
@@ -37,7 +39,7 @@ _LOST_AOF_BYTES = 200_000
 
 
 def everything_in(redis_url):
-    """Each user's evidence and answer, and the events. Offsets differ from run to run."""
+    """Each user's evidence and answer, and the events and incidents. Offsets differ by run."""
     redis = Redis(redis_url)
     store, users = UserStore(redis), {}
     for user_ids in store.every_user_id():
@@ -45,13 +47,13 @@ def everything_in(redis_url):
         users.update(
             zip(user_ids, zip(evidence, store.answers(user_ids), strict=True), strict=True)
         )
-    return users, in_order(EventStream(redis).latest())
+    return users, in_order(EventStream(redis).latest()) + listed(IncidentStream(redis), Filter())
 
 
 def less_sure(model):
     """A model with the same tables, so that evidence is the same under both."""
-    slope = model.calibration.slope / 2
-    other = replace(model, calibration=msgspec.structs.replace(model.calibration, slope=slope))
+    slopes = tuple(tuple(slope / 2 for slope in each) for each in model.calibration.slopes)
+    other = replace(model, calibration=msgspec.structs.replace(model.calibration, slopes=slopes))
     return replace(other, version=version_of(other))
 
 
