@@ -41,18 +41,22 @@ class Sites:
         def first_of(*choices: Array) -> Array:
             chosen = np.full(len(rows), NO_TOWN, np.int32)
             for towns in reversed(choices):
-                np.copyto(chosen, towns, where=gazetteer.positions(towns) >= 0)
+                some = np.flatnonzero(towns)
+                some = some[gazetteer.positions(towns[some]) >= 0]
+                chosen[some] = towns[some]
             return chosen
 
         geotag = first_of(rows.town)
         home = first_of(geotag, home, profile_towns(rows.claims))
+        kinds = claim.kinds(rows.claims.values)
+        in_text = rows.claims.keep((kinds >= Kind.STATED) & (kinds <= Kind.NAMED))
         # A state is only a guess at a town, so it never displaces a home. In small letters it is
         # mostly another word: "nd", "in rivers".
-        values = rows.claims.values
+        values = in_text.values
         is_name = (claim.cases(values) != Case.LOWER) | (claim.cues(values) == Cue.HASHTAG)
-        state = _firsts(named_states(rows.claims.keep(is_name)))
-        state *= (home == NO_TOWN) & np.isin(state, _small_states(gazetteer))
-        named = first_of(_firsts(named_towns(rows.claims)), state)
+        state = _firsts(named_states(in_text.keep(is_name)))
+        state *= (home == NO_TOWN) & _is_in_small_state(gazetteer)[gazetteer.positions(state)]
+        named = first_of(_firsts(named_towns(in_text)), state)
         town = first_of(geotag, named, home)
 
         def is_at_site(towns: Array) -> Array:
@@ -63,16 +67,13 @@ class Sites:
             return is_at
 
         is_named = is_at_site(named)
-        is_located = is_named & _has_locative(rows.claims)
+        is_located = is_named & _has_locative(in_text)
         return cls(town, is_named, is_located, is_at_site(home), is_automated(rows.claims))
 
 
 def _has_locative(claims: Ragged) -> Array:
-    kinds = claim.kinds(claims.values)
-    is_plain = np.isin(claim.cues(claims.values), _LOCATIVE) | claim.has(
-        claims.values, Mark.QUALIFIED
-    )
-    return claims.keep(is_plain & (kinds >= Kind.STATED) & (kinds <= Kind.NAMED)).lengths > 0
+    is_locative = np.isin(claim.cues(claims.values), _LOCATIVE)
+    return claims.keep(is_locative | claim.has(claims.values, Mark.QUALIFIED)).lengths > 0
 
 
 def _firsts(lists: Ragged) -> Array:
@@ -80,10 +81,7 @@ def _firsts(lists: Ragged) -> Array:
 
 
 @lru_cache(maxsize=4)
-def _small_states(gazetteer: Gazetteer) -> Array:
-    """The towns of the states that one town can stand for: Iowa's, but not California's."""
-    states = gazetteer.towns.group_by("country", "state").agg(
-        pl.col("geonames_id"), pl.col("population").sum()
-    )
-    small = states.filter(pl.col("population") <= _MOST_STATE_PEOPLE)
-    return small["geonames_id"].explode().to_numpy()
+def _is_in_small_state(gazetteer: Gazetteer) -> Array:
+    """For each town, whether it could stand for its state: Iowa's could, but not California's."""
+    people = gazetteer.towns.select(pl.col("population").sum().over("country", "state"))
+    return people.to_numpy().ravel() <= _MOST_STATE_PEOPLE

@@ -54,7 +54,8 @@ class Window:
 
     @cached_property
     def keywords(self) -> Array:
-        return word_hashes(list(self.settings.keywords))
+        words = self.settings.keywords
+        return word_hashes(list(words)) if words else np.empty(0, np.uint32)
 
     @cached_property
     def reports(self) -> Array:
