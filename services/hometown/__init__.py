@@ -6,11 +6,13 @@ from hometown import errors
 
 if TYPE_CHECKING:
     from hometown.api.batch import evaluate, fit, infer
+    from hometown.api.counting import count
     from hometown.api.events import events, incidents
     from hometown.api.reading import locate
     from hometown.model.folder import load_model, save_model
 
 __all__ = [
+    "count",
     "errors",
     "evaluate",
     "events",
@@ -23,6 +25,7 @@ __all__ = [
 ]
 
 _MODULES = {
+    "count": "api.counting",
     "evaluate": "api.batch",
     "events": "api.events",
     "fit": "api.batch",

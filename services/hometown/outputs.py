@@ -26,7 +26,7 @@ LOCATED_POST = (
     "text",
     "is_repost",
 )
-_USERS_OWN_COLUMNS = "^(user_id|id|text|explanation)$"
+_USERS_OWN_COLUMNS = "^(user_id|id|text)$"
 
 
 def check_table_path(path: FilePath) -> None:
@@ -95,7 +95,13 @@ def _write_csv(parts: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
 
 def _write_json_lines(parts: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
     for part in parts:
-        part.write_ndjson(file)
+        if "explanation" not in part.columns:
+            part.write_ndjson(file)
+            continue
+        # It is JSON already, and goes in as an object.
+        rest = pl.struct(pl.exclude("explanation")).struct.json_encode().str.strip_suffix("}")
+        line = rest + ',"explanation":' + pl.col("explanation").fill_null("null") + "}"
+        part.select(line).write_csv(file, include_header=False, quote_style="never")
 
 
 def _write_parquet(parts: Iterator[pl.DataFrame], file: IO[bytes]) -> None:

@@ -10,7 +10,7 @@ import polars as pl
 from hometown.evaluation.metrics import AtTime, summarise
 from hometown.geo import gazetteer
 from hometown.reports.live import live_server
-from hometown.reports.tally import tally
+from hometown.reports.people import tally
 from hometown.synthetic.world import START_MS
 
 HOSTILE = '</script></title></td><script>document.title="taken"</script><img src=x>&amp; "=1+1'

@@ -6,7 +6,8 @@ import msgspec
 
 from hometown.adapters.redis_client import Redis
 from hometown.channels import FORMAT_1_CHANNELS
-from hometown.errors import StateError
+from hometown.core.evidence import TALLIES
+from hometown.errors import SettingsError, StateError
 from hometown.records.layout import RecordLayout
 from hometown.stream.format_1 import Checkpoint1
 from hometown.stream.partition import Checkpoint
@@ -125,6 +126,20 @@ class ServiceState:
     def add_record_layout(self, layout: RecordLayout) -> None:
         with self._redis.calling() as client:
             client.hset(_RECORD_LAYOUTS, layout.id, msgspec.msgpack.encode(layout))
+
+    def has_fitted_records(self) -> bool:
+        """Whether a model with regions has ever written here. The starter model has only one."""
+        with self._redis.calling() as client:
+            held, is_format_1 = client.hvals(_RECORD_LAYOUTS), client.exists(_FORMAT_1_REGIONS)
+        layouts = (msgspec.msgpack.decode(each, type=RecordLayout) for each in held)
+        return bool(is_format_1) or any(layout.shape[1] > 1 + TALLIES for layout in layouts)
+
+    def check_starter_will_do(self) -> None:
+        if self.has_fitted_records():
+            raise SettingsError(
+                f"Redis at {self._redis.address} holds a fitted model's evidence, which the "
+                "starter model would drop. Name that model with --model."
+            )
 
     def record_layout(self, layout_id: int) -> RecordLayout:
         with self._redis.calling() as client:

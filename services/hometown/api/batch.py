@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from hometown.api.frames import Frame, Users, handed_back, user_ids
+from hometown.api.frames import Frame, Users, handed_back, user_ids, with_explanations
 from hometown.api.sources import Reader, Table
+from hometown.arrays import Array, Ragged
 from hometown.batch import pipeline
 from hometown.channels import ALL_METHODS
 from hometown.core.rows import Rows
@@ -19,6 +20,9 @@ from hometown.errors import InputWarning, SettingsError
 from hometown.model.folder import load_model, version_of
 from hometown.model.model import Model
 from hometown.model.parameters import DEFAULT, Parameters
+from hometown.model.starter import starter_model
+from hometown.records.answers import Answerer
+from hometown.records.records import Records
 from hometown.threads import overlapped
 
 if TYPE_CHECKING:
@@ -64,22 +68,26 @@ def fit(
 
 
 def infer(
-    model: ModelOrPath,
+    model: ModelOrPath | None = None,
     posts: Table | None = None,
     *,
     users: Users | None = None,
     columns: Columns = None,
     methods: Iterable[str] | str = ALL_METHODS,
     min_confidence: float = 0.0,
+    explain: bool = False,
 ) -> Frame:
     """The answers that the service would give after these posts: one row a user.
 
-    >>> hometown.infer(model, posts, users="user7").select("user_id", "country").rows()
-    [('user7', 'US')]
+    >>> post = {"user_id": "ann", "timestamp": "2026-05-01T12:00Z", "text": "I live in Boise"}
+    >>> hometown.infer(posts=[post]).select("user_id", "place").rows()
+    [('ann', 'Boise')]
     """
     wanted = None if users is None else user_ids(users)
     with reading(columns) as reader:
-        found = read_and_infer(reader, model_of(model), posts, wanted, methods, min_confidence)
+        found = read_and_infer(
+            reader, model_of(model), posts, wanted, methods, min_confidence, explain=explain
+        )
     return handed_back(found.answers, posts, users)
 
 
@@ -174,6 +182,9 @@ def read_and_infer(
     min_confidence: float = 0.0,
     *,
     on_posts: Callable[[pl.DataFrame], None] = lambda _: None,
+    on_rows: Callable[[Rows], None] = lambda _: None,
+    observe: pipeline.Observer | None = None,
+    explain: bool = False,
     everyone: bool = False,
     incidents: bool = False,
 ) -> pipeline.Inference:
@@ -182,20 +193,36 @@ def read_and_infer(
             on_posts(batch)
             yield batch
 
-    as_rows = partial(reader.rows, gazetteer=model.gazetteer, parameters=model.parameters)
-    return pipeline.infer(
+    def as_rows(batch: pl.DataFrame) -> Rows:
+        rows = reader.rows(batch, model.gazetteer, model.parameters)
+        on_rows(rows)
+        return rows
+
+    answerer, explanations = Answerer(model, checked_methods(methods)), {}
+
+    def explain_each(user_id: Ragged, keys: Array, records: Records) -> None:
+        for position, each in enumerate(user_id.to_strings()):
+            explanations[each] = answerer.explain(keys, records, position)
+
+    found = pipeline.infer(
         model,
         overlapped(as_rows, batches()),
         users=users,
-        methods=checked_methods(methods),
+        methods=answerer.methods,
+        observe=explain_each if explain else observe,
         min_confidence=min_confidence,
         restrictions=reader.restrictions,
         everyone=everyone or posts is None,
         incidents=incidents,
     )
+    if explain:
+        found.answers = with_explanations(found.answers, explanations)
+    return found
 
 
-def model_of(model: ModelOrPath) -> Model:
+def model_of(model: ModelOrPath | None) -> Model:
+    if model is None:
+        return starter_model()
     if isinstance(model, Model):
         return model
     if not isinstance(model, str | os.PathLike):

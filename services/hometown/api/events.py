@@ -12,7 +12,6 @@ from hometown.api.alerts import Filter, listed
 from hometown.api.batch import Columns, ModelOrPath, model_of, read_and_infer, reading
 from hometown.api.frames import Frame, handed_back, user_ids
 from hometown.api.sources import Table
-from hometown.errors import SettingsError
 from hometown.methods.elim.incident import TOWN_FIELDS
 from hometown.settings import Settings
 
@@ -50,8 +49,6 @@ def events(
     if posts is None:
         with closing(Redis(redis)) as connection:
             found = EventStream(connection).latest()
-    elif model is None:
-        raise SettingsError("Finding events in posts needs a model.")
     else:
         with reading(columns) as reader:
             found = read_and_infer(reader, model_of(model), posts, user_ids([])).events
@@ -73,8 +70,6 @@ def incidents(
     if posts is None:
         with closing(Redis(redis)) as connection:
             found = listed(IncidentStream(connection), Filter())
-    elif model is None:
-        raise SettingsError("Finding incidents in posts needs a model.")
     else:
         with reading(columns) as reader:
             nobody = user_ids([])

@@ -6,12 +6,20 @@ from hometown.adapters.redis_client import Redis
 from hometown.adapters.redis_restrictions import RestrictionList
 from hometown.adapters.redis_state import ServiceState
 from hometown.adapters.redis_users import UserStore
+from hometown.api.batch import ModelOrPath, model_of
 from hometown.arrays import Ragged
 from hometown.model.model import Model
 from hometown.records.answers import Answerer
 from hometown.records.codec import Stored
 from hometown.records.layout import RecordLayout
 from hometown.text.hashing import hash_bytes
+
+
+def model_for(redis: Redis, model: ModelOrPath | None) -> Model:
+    """The model with which to read this Redis's records."""
+    if model is None:
+        ServiceState(redis).check_starter_will_do()
+    return model_of(model)
 
 
 def explain(redis: Redis, model: Model, user_id: str) -> dict[str, Any] | None:

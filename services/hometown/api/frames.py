@@ -1,7 +1,8 @@
 """What the Python API takes for users, and the kind of data frame that it gives back."""
 
+import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from numbers import Integral
 from typing import Any
 
@@ -35,6 +36,15 @@ def user_ids(users: Users) -> pl.Series:
         if not isinstance(each, str | Integral):
             raise InputError(f"A user's id is text or a whole number, not {each!r}.")
     return pl.Series("user_id", list(map(str, ids)), pl.String)
+
+
+def with_explanations(answers: pl.DataFrame, by_user: Mapping[str, Any]) -> pl.DataFrame:
+    """Each as JSON text, since its fields depend on the evidence, and every format holds text."""
+    texts = [
+        json.dumps(by_user[user], ensure_ascii=False) if by_user.get(user) else None
+        for user in answers["user_id"]
+    ]
+    return answers.with_columns(explanation=pl.Series(texts, dtype=pl.String))
 
 
 def handed_back(frame: pl.DataFrame, *given: object) -> Frame:

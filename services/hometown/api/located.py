@@ -29,7 +29,7 @@ class HeldPosts:
         self, answers: pl.DataFrame, left_out: Array, *, only_these: bool
     ) -> Iterator[pl.DataFrame]:
         """The posts in their own order, but for those of the users whose keys are `left_out`."""
-        answers = answers.unique("user_id")
+        answers = answers.unique("user_id").drop("explanation", strict=False)
         self._file.seek(0)
         for _ in range(self._batches):
             posts: pl.DataFrame = pickle.load(self._file)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from contextlib import closing
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from hometown.adapters.redis_client import Redis
@@ -13,6 +14,7 @@ from hometown.settings import Settings
 if TYPE_CHECKING:
     import polars as pl
 
+    from hometown.api.batch import ModelOrPath
     from hometown.api.frames import Frame, Users
 
 
@@ -38,7 +40,13 @@ def stored_answers(url: str) -> "pl.DataFrame":
     return everyone.unique("user_id", keep="last").sort("user_id")
 
 
-def locate(users: "Users | None" = None, *, redis: str = Settings.redis) -> "Frame":
+def locate(
+    users: "Users | None" = None,
+    *,
+    redis: str = Settings.redis,
+    explain: bool = False,
+    model: "ModelOrPath | None" = None,
+) -> "Frame":
     """The service's answers for these users, or for everyone who has one, in `infer`'s columns.
 
     >>> hometown.locate("nobody", redis=redis_url).select("user_id", "place").rows()
@@ -46,10 +54,16 @@ def locate(users: "Users | None" = None, *, redis: str = Settings.redis) -> "Fra
     """
     import polars as pl
 
-    from hometown.api.frames import handed_back, user_ids
+    from hometown.api.frames import handed_back, user_ids, with_explanations
 
-    if users is None:
-        return handed_back(stored_answers(redis))
     with closing(Redis(redis)) as connection:
-        answers = read_answers(connection, user_ids(users))
-    return handed_back(pl.DataFrame(answers, ANSWER_FIELDS), users)
+        if users is None:
+            answers = stored_answers(redis)
+        else:
+            answers = pl.DataFrame(read_answers(connection, user_ids(users)), ANSWER_FIELDS)
+        if explain:
+            from hometown.api import explaining
+
+            why = partial(explaining.explain, connection, explaining.model_for(connection, model))
+            answers = with_explanations(answers, {each: why(each) for each in answers["user_id"]})
+    return handed_back(answers, users)

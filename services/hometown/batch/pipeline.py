@@ -22,6 +22,7 @@ from hometown.records.answers import Answerer
 from hometown.records.changes import Changes, Kind
 from hometown.records.codec import pack
 from hometown.records.layout import RecordLayout
+from hometown.records.records import Records
 from hometown.records.updates import Update, Updater
 from hometown.stream.bucket_worker import BucketWorker
 from hometown.stream.messages import (
@@ -52,6 +53,10 @@ _SHARDS = 8
 """They are written side by side, and each needs room only for its own share of the rows."""
 
 
+Observer = Callable[[Ragged, Array, Records], None]
+"""Is shown the ids, keys and final records of the users asked about, from several threads."""
+
+
 @dataclass
 class Inference:
     answers: pl.DataFrame
@@ -71,6 +76,7 @@ def infer(
     restrictions: Callable[[], Restrictions] = Restrictions,
     everyone: bool = False,
     incidents: bool = False,
+    observe: Observer | None = None,
 ) -> Inference:
     """What Redis would hold after these posts, for their authors.
 
@@ -99,7 +105,7 @@ def infer(
         pass
     named = model.named_user_ids if everyone or users is not None else pl.Series(dtype=pl.String)
     answerer = Answerer(model, methods, min_confidence)
-    answers = pipeline.answers(answerer, named, users, restrictions())
+    answers = pipeline.answers(answerer, named, users, restrictions(), observe)
     return Inference(answers, pipeline.events, pipeline.refused_windows, pipeline.incidents())
 
 
@@ -145,7 +151,12 @@ class _Pipeline:
         return sorted(found, key=lambda record: (record["started_at"], record["id"]))
 
     def answers(
-        self, answerer: Answerer, named_ids: pl.Series, users: pl.Series | None, known: Restrictions
+        self,
+        answerer: Answerer,
+        named_ids: pl.Series,
+        users: pl.Series | None,
+        known: Restrictions,
+        observe: Observer | None,
     ) -> pl.DataFrame:
         named = Changes.of(Ragged.from_strings(named_ids), Kind.REFRESH)
         wanted = None if users is None else KeyIndex(np.unique(user_keys(users)))
@@ -162,7 +173,7 @@ class _Pipeline:
             if wanted is not None:
                 is_asked &= wanted.find(changes.user) >= 0
             batches = changes.where(is_asked).by_user(self._updater.batch_users)
-            return [self._answer(answerer, number, batch) for batch in batches]
+            return [self._answer(answerer, number, batch, observe) for batch in batches]
 
         frames = chain.from_iterable(in_parallel(answer_shard, range(_SHARDS)))
         answers = pl.concat([pl.DataFrame(schema=ANSWER_FIELDS), *frames])
@@ -194,9 +205,13 @@ class _Pipeline:
                 blobs = pack(self._update(shard, user_ids, batch).records, self._updater.layout)
                 self._records[shard].update(zip(user_ids, blobs, strict=True))
 
-    def _answer(self, answerer: Answerer, shard: int, batch: Changes) -> pl.DataFrame:
+    def _answer(
+        self, answerer: Answerer, shard: int, batch: Changes, observe: Observer | None
+    ) -> pl.DataFrame:
         user_id = self._updater.user_ids(batch)
         update = self._update(shard, user_id.to_bytes(), batch)
+        if observe:
+            observe(user_id, update.user, update.records)
         inferred = answerer.infer(update.user, update.records)
         return answerer.publish(user_id, update.user, update.records.newest_ms, inferred)[1]
 

@@ -62,6 +62,7 @@ def fit(
     from hometown.commands.summaries import describe_expected
     from hometown.model.folder import load_model, save_model
     from hometown.model.parameters import DEFAULT
+    from hometown.reports.markup import counted
 
     old = load_model(update) if update else None
     base = old.parameters if old else DEFAULT
@@ -89,5 +90,5 @@ def fit(
         )
         save_model(model, out)
     say_skipped(reader.report)
-    print(f"Wrote model {model.version} to {out}, with {len(model.region_towns)} regions.")
+    print(f"Wrote model {model.version} to {out}, with {counted(len(model.area), 'region')}.")
     print(describe_expected(model))

@@ -4,14 +4,16 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Annotated
 
+import typer
+
 from hometown.commands import options
 from hometown.commands.console import progress, say_skipped
 from hometown.errors import SettingsError
 
 
 def infer(
-    model: options.Model,
     out: options.AnswersOut,
+    model: options.Model = None,
     posts: options.Posts = None,
     users: Annotated[Path | None, options.input_file("A table with a user_id column.")] = None,
     column: options.Column = None,
@@ -19,6 +21,7 @@ def infer(
     time_format: options.TimeFormat = None,
     methods: options.Methods = options.ALL_METHODS,
     min_confidence: options.MinConfidence = 0.0,
+    explain: Annotated[bool, typer.Option("--explain", help="Add each answer's reasons.")] = False,
     events: Annotated[Path | None, options.output("Also write events, as JSON Lines.")] = None,
     incidents: Annotated[
         Path | None, options.output("Also write incidents, as JSON Lines.")
@@ -33,17 +36,18 @@ def infer(
     """Give the service's answers with no servers.
 
     \b
-    hometown infer --model model --posts archive.jsonl --out answers.csv
+    hometown infer --posts archive.jsonl --explain --out answers.jsonl
     hometown infer --model model --users panel.csv --min-confidence 0.8 --out panel.geojson
     """
-    from hometown.api.batch import read_and_infer
+    from hometown.api.batch import model_of, read_and_infer
     from hometown.api.located import HeldPosts
     from hometown.commands.reader import make_reader
     from hometown.inputs.tables import read_user_ids
-    from hometown.model.folder import load_model
     from hometown.outputs import check_table_path, write_answers, write_table
     from hometown.reports.event_files import write_events
 
+    if not (model or posts):
+        raise SettingsError("Name the posts with --posts, or a fitted model with --model.")
     if located and not posts:
         raise SettingsError("--located needs --posts.")
     for path in filter(None, (out, located)):
@@ -54,12 +58,13 @@ def infer(
         held = HeldPosts(scratch)
         found = read_and_infer(
             reader,
-            load_model(model),
+            model_of(model),
             posts,
             wanted,
             methods,
             min_confidence,
             incidents=bool(incidents),
+            explain=explain,
             on_posts=held.add if located else lambda _: None,
         )
         write_answers(found.answers, out)

@@ -1,21 +1,19 @@
 """`hometown locate`: print users' answers from Redis."""
 
 import json
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from hometown.commands import options
 from hometown.commands.console import say
-from hometown.errors import SettingsError
 from hometown.settings import Settings
 
 
 def locate(
     users: Annotated[list[str], typer.Argument(metavar="USER...")],
     explain: Annotated[bool, typer.Option("--explain", help="Add the evidence.")] = False,
-    model: Annotated[Path | None, options.setting("model", "Needed by --explain.", "DIR")] = None,
+    model: options.Model = None,
     redis: options.Redis = Settings.redis,
     config: options.Config = None,
 ) -> None:
@@ -28,15 +26,12 @@ def locate(
     from hometown.adapters.redis_client import Redis
     from hometown.api.reading import read_answers
 
-    if explain and model is None:
-        raise SettingsError("--explain needs the service's model: add --model DIR.")
     connection = Redis(redis)
     answers = read_answers(connection, users)
-    if explain and model:
+    if explain:
         from hometown.api import explaining
-        from hometown.model.folder import load_model
 
-        loaded = load_model(model)
+        loaded = explaining.model_for(connection, model)
         for answer in answers:
             if answer["model"] not in (None, loaded.version):
                 say(f"An answer is from model {answer['model']}; this explains {loaded.version}.")

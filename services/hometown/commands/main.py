@@ -5,6 +5,7 @@ import sys
 import typer
 
 from hometown.commands import (
+    count,
     demo,
     evaluate,
     events,
@@ -40,6 +41,7 @@ for command in (
     fit.fit,
     infer.infer,
     evaluate.evaluate,
+    count.count,
     run.run,
     publish.publish,
     locate.locate,

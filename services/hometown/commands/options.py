@@ -105,10 +105,18 @@ RedisForForgotten = Annotated[
         "redis", "Leave out the users on this Redis's forgotten list.", "URL", show_default=False
     ),
 ]
+RedisUnlessFiles = Annotated[
+    str | None,
+    setting(
+        "redis", f"{Settings.redis} if unset. With --posts, only its forgotten list is read.", "URL"
+    ),
+]
 Forgotten = Annotated[
     Path | None, setting("forgotten", "Leave out the users on this exported list.", "FILE")
 ]
-Model = Annotated[Path, setting("model", "The folder that `fit` wrote.", "DIR")]
+Model = Annotated[
+    Path | None, setting("model", "The folder that `fit` wrote; else the starter model.", "DIR")
+]
 MinConfidence = Annotated[
     float, setting("min-confidence", "Withhold answers less sure than this.", "P", min=0, max=1)
 ]

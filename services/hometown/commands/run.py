@@ -19,8 +19,8 @@ class Role(StrEnum):
 
 def run(
     context: typer.Context,
-    model: options.Model,
     role: Annotated[Role | None, typer.Argument(help="One role; all three if left out.")] = None,
+    model: options.Model = None,
     kafka: options.Kafka = Settings.kafka,
     redis: options.Redis = Settings.redis,
     topic: options.Topic = Settings.topic,

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
 from hometown.arrays import Array
 from hometown.geo import geonames
@@ -14,6 +16,15 @@ LEVELS = ("town", "county", "state", "country")
 FEWEST_USERS = 10
 """An area with fewer is pooled with the other small ones."""
 POOLED = "other"
+
+
+Sparse = Any
+"""A `scipy.sparse` array."""
+
+
+def one_hot(columns: Array, width: int) -> Sparse:
+    rows = np.arange(len(columns))
+    return sparse.csr_array((np.ones(len(rows)), (rows, columns)), (len(rows), width))
 
 
 @dataclass(frozen=True)

@@ -23,11 +23,14 @@ _PATIENCE_S = 120
 
 
 class Service:
-    def __init__(self, model: Path, settings: Settings, log_folder: Path, *role: str) -> None:
+    def __init__(
+        self, model: Path | None, settings: Settings, log_folder: Path, *role: str
+    ) -> None:
         self._address = f"127.0.0.1:{free_port()}"
         self.url = f"http://{self._address}"
         self.log = log_folder / f"hometown-{self._address.partition(':')[2]}.log"
-        self.command = [sys.executable, "-m", "hometown", "run", *role, "--model", str(model)]
+        self.command = [sys.executable, "-m", "hometown", "run", *role]
+        self.command += ["--model", str(model)] if model else []
         values = asdict(settings) | {"metrics": self._address}
         del values["kafka_properties"]
         values |= {

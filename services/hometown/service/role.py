@@ -2,11 +2,15 @@
 
 import threading
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import closing
 from pathlib import Path
 
+from hometown.adapters.redis_client import Redis
+from hometown.adapters.redis_state import ServiceState
 from hometown.errors import InputError
 from hometown.model.folder import load_model
 from hometown.model.model import Model
+from hometown.model.starter import starter_model
 from hometown.runtime import metrics
 from hometown.runtime.stage import log
 from hometown.service.startup import prepare_stages
@@ -17,9 +21,12 @@ _LOOKS_AT_A_MODEL = 10
 
 
 def run_stages(
-    names: list[str], model_path: Path, settings: Settings, stopping: threading.Event
+    names: list[str], model_path: Path | None, settings: Settings, stopping: threading.Event
 ) -> None:
     """For a new model the stages finish their work in hand and begin again, as at a restart."""
+    if model_path is None:
+        with closing(Redis(settings.redis)) as redis:
+            ServiceState(redis).check_starter_will_do()
     folder = ModelFolder(model_path)
     while not stopping.is_set():
         model, leaving = folder.model, threading.Event()
@@ -39,16 +46,16 @@ def run_stages(
 
 
 class ModelFolder:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path | None) -> None:
         self._path = path
         self._tried = self._last_seen = self._listing()
-        self.model: Model = load_model(path)
+        self.model: Model = load_model(path) if path else starter_model()
 
     def has_new_model(self) -> bool:
         """Whether the folder has stopped changing, and holds another model that can take over."""
         listing, last_seen = self._listing(), self._last_seen
         self._last_seen = listing
-        if listing != last_seen or listing == self._tried:
+        if not self._path or listing != last_seen or listing == self._tried:
             return False
         self._tried = listing
         try:
@@ -68,6 +75,8 @@ class ModelFolder:
         return True
 
     def _listing(self) -> object:
+        if not self._path:
+            return None
         try:
             files = {file: file.stat() for file in self._path.resolve().iterdir()}
         except OSError:

@@ -39,7 +39,7 @@ _USUAL_CAUSES: dict[int, str] = {
 log = logging.getLogger("hometown")
 
 
-def run(roles: list[str], model_path: Path, settings: Settings) -> int:
+def run(roles: list[str], model_path: Path | None, settings: Settings) -> int:
     """Run until SIGTERM, SIGINT or a role's failure, and return the exit code."""
     log_as_json(settings)
     multiprocessing.current_process().name = "supervisor"
@@ -102,7 +102,7 @@ def _stop_on_signals() -> threading.Event:
     return stopping
 
 
-def _run_role(role: str, model_path: Path, settings: Settings) -> None:
+def _run_role(role: str, model_path: Path | None, settings: Settings) -> None:
     stopping = _stop_on_signals()
     threading.Thread(target=_die_with_parent, daemon=True).start()
     log_as_json(settings)

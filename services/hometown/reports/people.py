@@ -1,12 +1,20 @@
-"""People by area for the map, when there are only answers to go by."""
+"""People by area for the map: estimated or, with only answers to go by, tallied."""
 
 import numpy as np
 import polars as pl
 
 from hometown.counting.areas import FEWEST_USERS, areas
+from hometown.counting.estimate import Estimate
+from hometown.counting.table import tabulate
 from hometown.geo.gazetteer import world
 from hometown.reports.map import LEVELS, People
 from hometown.reports.markup import counted
+
+
+def estimated(estimate: Estimate) -> People:
+    method = "People are estimated from each user's chance of living in each town."
+    by_level = {level: tabulate(estimate, level) for level in LEVELS}
+    return People(by_level, [method, estimate.describe()])
 
 
 def tally(answers: pl.DataFrame, min_confidence: float) -> People:
@@ -27,7 +35,7 @@ def tally(answers: pl.DataFrame, min_confidence: float) -> People:
         )
     notes = [
         "People are a tally of each user's likeliest town. That overstates large cities, so do "
-        "not quote it.",
+        "not quote it. For estimates, give `map` the posts, or Redis and the model.",
         f"Left out: {counted(len(answers) - len(towns), 'user')} with no answer, or one below a "
         f"confidence of {min_confidence:g}.",
     ]
