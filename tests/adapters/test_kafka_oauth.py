@@ -1,9 +1,12 @@
 """Logging in to Kafka with tokens from a function that a property names."""
 
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from confluent_kafka import Producer
+from confluent_kafka.admin import AclBinding, AdminClient
 
 from hometown.adapters.kafka_client import make_client
 from hometown.demo.service import Service
@@ -33,11 +36,36 @@ def test_a_wrong_name_is_explained(name):
         make_client(Producer, settings_with(name))
 
 
-def test_the_service_logs_in(apache_only, settings, model, model_path, posts, tmp_path):
+def grant_the_documented_acls(address, topic):
+    page = (Path(__file__).parents[2] / "docs/settings.md").read_text()
+    rows = re.findall(r"\| (topic|group)s? `(.*?)` \| (literal|prefixed) \| (.*) \|", page)
+    acls = [
+        AclBinding(
+            kind,
+            name.replace("posts", topic),
+            pattern,
+            "User:ann",
+            "*",
+            re.sub("(?<=.)(?=[A-Z])", "_", operation),
+            "allow",
+        )
+        for kind, name, pattern, operations in rows
+        for operation in re.findall(r"[A-Z]\w+", operations)
+    ]
+    admin = AdminClient({"bootstrap.servers": address})
+    for granted in admin.create_acls(acls).values():
+        granted.result()
+    return len(rows)
+
+
+def test_the_service_logs_in_and_needs_only_the_documented_acls(
+    apache_only, settings, model, model_path, posts, tmp_path
+):
     with ApacheKafka(tmp_path / "kafka", secure=True) as kafka:
         properties = {k: v for k, v in kafka.client_properties.items() if "sasl" not in k}
         properties = settings_with("tests.support.tokens:unsigned").kafka_properties | properties
         settings = replace(settings, kafka=kafka.address, kafka_properties=properties)
+        assert grant_the_documented_acls(kafka.admin_address, settings.topic) == 3
         send_posts(settings, posts[:2000])
         with Service(model_path, settings, tmp_path) as service:
             settle(settings, service)

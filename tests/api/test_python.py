@@ -71,3 +71,12 @@ def test_unreadable_rows_give_a_warning_at_the_callers_line(model, few, tmp_path
     with pytest.warns(InputWarning, match="Skipped 1: .*line 2001") as warned:
         hometown.infer(model, path)
     assert warned[0].filename == __file__
+
+
+def test_a_pandas_frame_with_its_own_column_names_goes_in_and_out():
+    times = pd.to_datetime(["2026-05-01T12:00Z"])
+    posts = pd.DataFrame({"who": [7], "when": times, "said": ["I live in Boise"]})
+    answers = hometown.infer(
+        posts=posts, columns={"user_id": "who", "timestamp": "when", "text": "said"}
+    )
+    assert answers[["user_id", "place", "updated_at"]].values.tolist() == [["7", "Boise", times[0]]]

@@ -10,7 +10,9 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from typer.testing import CliRunner
 
+from hometown.commands.main import app
 from hometown.demo.servers import free_port
 from hometown.inputs.messages import encode_posts
 from hometown.service.settling import Settling
@@ -25,6 +27,14 @@ def blocks(page, language):
 
 def commands(page):
     return "".join(blocks(page, "sh")).splitlines()
+
+
+def output_of(line):
+    """In this process, which has loaded the libraries already."""
+    program, *arguments = shlex.split(line)
+    result = CliRunner().invoke(app, arguments, catch_exceptions=False)
+    assert (program, result.exit_code) == ("hometown", 0), result.output
+    return result.stdout
 
 
 @pytest.fixture
@@ -50,7 +60,7 @@ def test_getting_started(newcomer, settings, state_home, monkeypatch):
                 service = stack.enter_context(subprocess.Popen(shlex.split(line[:-1])))
                 stack.callback(service.terminate)
                 continue
-            said += subprocess.check_output(shlex.split(line), text=True, timeout=300)
+            said += output_of(line)
             if " publish " in line:
                 wait_for(Settling(settings).is_settled)
     for expected in ("Expect", "calibration error", '"factors"', "earthquake", "erased 1 record"):
@@ -62,7 +72,7 @@ def test_readme_and_python_page(newcomer):
     # tests/deploy/test_fresh_clone.py runs the make targets.
     assert commands("README.md")[:2] == ["make demo", "make test"]
     for line in commands("README.md")[2:]:
-        subprocess.run(shlex.split(line), check=True, timeout=300)
+        output_of(line)
     assert pl.read_csv("answers.csv")["place"].count() > 1000
     assert "New York" in Path("map.html").read_text()
 

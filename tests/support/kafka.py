@@ -26,7 +26,8 @@ _LOGGING = [
 class ApacheKafka:
     """One KRaft node that keeps its data and its log, `kafka.log`, in a folder.
 
-    With `secure`, clients must use TLS and a password, as in `client_properties`.
+    With `secure`, clients must use TLS and a password, as in `client_properties`. Any other
+    user needs ACLs, which a plain client of `admin_address` can grant.
     """
 
     def __init__(self, folder: Path, *, secure: bool = False) -> None:
@@ -36,6 +37,7 @@ class ApacheKafka:
         self._settings = folder / "server.properties"
         self._process: subprocess.Popen[bytes] | None = None
         self.address, internal, controller = _free_addresses(3)
+        self.admin_address = internal
         self.client_properties: dict[str, str] = {}
         properties = {
             "node.id": 1,
@@ -114,6 +116,8 @@ class ApacheKafka:
             "sasl.password": password,
         }
         return {
+            "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+            "super.users": "User:ANONYMOUS;User:hometown",
             "ssl.keystore.type": "PEM",
             "ssl.keystore.location": keystore,
             "sasl.enabled.mechanisms": "PLAIN,OAUTHBEARER",

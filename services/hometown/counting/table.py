@@ -15,6 +15,7 @@ COUNT_SCHEMA = pl.Schema(
     | dict.fromkeys(["all_users", "all_posts"], pl.Int64())
     | dict.fromkeys(["latitude", "longitude"], pl.Float64())
 )
+_AREAS_AT_ONCE = 64
 _Z = NormalDist().inv_cdf(0.95)
 
 # Tuned on halves of the labels of `geotext`, `disasters` and `world`, whole and thinned by place.
@@ -71,7 +72,7 @@ class _Doubts:
         pooled = self._unsure_shares(self._to_areas @ (rows == 0)[:, None])
         shown = np.flatnonzero(rows)
         new = shown[np.isnan(self._unsure[shown])]
-        for some in np.array_split(new, len(new) // 500 + 1):
+        for some in np.array_split(new, len(new) // _AREAS_AT_ONCE + 1):
             self._unsure[some] = self._unsure_shares(self._to_areas[:, some].toarray())
         # Each user is in the area or not, with variance p(1 - p). That is also the slope of their
         # chance by the log odds, through which the model's own error acts on all of them at once.
