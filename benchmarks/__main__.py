@@ -1,4 +1,4 @@
-"""Runs every benchmark, one at a time. Allow an hour on two cores."""
+"""Runs every benchmark, one at a time. Allow three hours on two cores."""
 
 import argparse
 import subprocess
@@ -17,7 +17,7 @@ RUNS = [
     ["counts", data],
     ["latency"],
     ["scaling"],
-    ["batch"],
+    ["batch", data],
     ["fit_graph", "--scale", "0.1"],
     ["fit_graph"],
     ["faults"],

@@ -17,9 +17,6 @@ from benchmarks.datasets import DataSet
 from hometown.core.rows import Rows, tokenise
 from hometown.fitting.fit import fit_model
 from hometown.geo.gazetteer import world
-from hometown.methods.elim import THESIS_EVENTS, WindowTooLargeError
-from hometown.methods.elim.thesis import dbscan
-from hometown.model.parameters import THESIS
 from hometown.synthetic.world import START_MS, World
 
 _REAL_POSTS = 20_000
@@ -28,8 +25,8 @@ _POSTS_A_USER = 3.6
 _ARCHIVE_SHARE = 0.25
 
 
-def measure(name: str, work: Callable[[], object]) -> tuple[float, float]:
-    """Seconds, and peak megabytes above the input. Tracing is slow, so it has a run of its own."""
+def measure(work: Callable[[], object]) -> float:
+    """Prints the peak megabytes above the input too. Tracing is slow, so it has its own run."""
     tracemalloc.start()
     work()
     megabytes = tracemalloc.get_traced_memory()[1] / 1e6
@@ -37,8 +34,8 @@ def measure(name: str, work: Callable[[], object]) -> tuple[float, float]:
     start = time.perf_counter()
     work()
     seconds = time.perf_counter() - start
-    print(f"  {name:<20}{seconds:8.3f} s{megabytes:9,.1f} MB")
-    return seconds, megabytes
+    print(f"  {seconds:.3f} s, {megabytes:,.1f} MB")
+    return seconds
 
 
 def real_window(folder: Path) -> None:
@@ -53,10 +50,7 @@ def real_window(folder: Path) -> None:
     rows = replace(rows, time_ms=np.full(len(rows), start_ms))
 
     print(f"{len(rows):,} real posts: {len(model.detect_events(rows).events)} events")
-    ours = measure("hometown", partial(model.detect_events, rows))
-    words = rows.words.take(np.flatnonzero(rows.words.lengths))
-    peer = measure("scikit-learn DBSCAN", partial(dbscan, words, THESIS_EVENTS))
-    print(f"  {peer[0] / ours[0]:.0f} times faster, 1/{peer[1] / ours[1]:.0f} of the memory")
+    measure(partial(model.detect_events, rows))
 
 
 def generated_window(posts: int) -> None:
@@ -73,12 +67,8 @@ def generated_window(posts: int) -> None:
     planted = people.events(posts, start_ms=start_ms, posts_per_second=rate)
     print(f"{len(rows):,} generated posts, with {len(planted)} planted events:", end=" ")
     print(f"{len(model.detect_events(rows).events)} events")
-    seconds, _ = measure("hometown", partial(model.detect_events, rows))
+    seconds = measure(partial(model.detect_events, rows))
     print(f"  {seconds / len(rows) * 1e6:.2f} microseconds a post")
-    try:
-        replace(model, parameters=THESIS).detect_events(rows)
-    except WindowTooLargeError as refusal:
-        print(f"  thesis preset: {refusal}")
 
 
 def main() -> None:

@@ -5,7 +5,7 @@ import os
 import shutil
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
@@ -27,7 +27,9 @@ from hometown.demo.service import Service
 from hometown.errors import InputError
 from hometown.model.folder import FORMAT
 from hometown.model.parameters import Parameters
+from hometown.model.starter import starter_model
 from hometown.service.publishing import open_topic, publish
+from hometown.service.supervisor import STAGES_BY_ROLE
 from hometown.settings import Settings
 from hometown.stream.messages import Lane
 from hometown.synthetic.world import START_MS, World
@@ -39,7 +41,8 @@ USERS = 1_000_000
 POSTS_PER_SECOND = 6000
 SHORT_BUCKETS = Timing(window_s=60, period_s=600)
 _ARCHIVE_POSTS_PER_USER = 2
-_MODELS = Path(__file__).parents[1] / ".tools" / "models"
+CORES = 2
+TOOLS = Path(__file__).parents[1] / ".tools"
 
 
 @cache
@@ -51,11 +54,15 @@ def stream(count: int, users: int = USERS) -> Iterator[pl.DataFrame]:
     return world(users).posts(count, posts_per_second=POSTS_PER_SECOND * users / USERS)
 
 
+def load_digest() -> str:
+    """Names what is kept between runs, and changes with the code that makes the load."""
+    files = [Path(crowd.__file__), *sorted(Path(synthetic.__file__).parent.glob("*.py"))]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
+
+
 def fitted_model(timing: Timing, users: int = USERS, regions: int | None = None) -> Path:
     """Fitted on the day before the stream, and kept until the load or the model format changes."""
-    files = [Path(crowd.__file__), *sorted(Path(synthetic.__file__).parent.glob("*.py"))]
-    load = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
-    path = _MODELS / f"{load}-{FORMAT}-{users}-{timing.period_s}-{regions}"
+    path = TOOLS / "models" / f"{load_digest()}-{FORMAT}-{users}-{timing.period_s}-{regions}"
     try:
         hometown.load_model(path)
     except InputError:
@@ -79,6 +86,11 @@ class Bench:
     kafka: ApacheKafka
 
     model = staticmethod(fitted_model)
+
+    def starter(self, timing: Timing) -> Path:
+        """The starter model in a folder, which is how it is given other windows than its own."""
+        hometown.save_model(starter_model(Parameters(timing=timing)), self.folder / "starter")
+        return self.folder / "starter"
 
     @contextmanager
     def topic(
@@ -115,8 +127,14 @@ class Bench:
             deletion.exception()
 
 
+def keep_to_cores() -> None:
+    """What this process starts from now on, servers and peers too, shares the same cores."""
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
+
+
 @contextmanager
 def bench() -> Iterator[Bench]:
+    keep_to_cores()
     with (
         TemporaryDirectory(prefix="hometown-bench-") as name,
         ApacheKafka(Path(name, "kafka")) as kafka,
@@ -139,6 +157,15 @@ def role_pids(service: Service) -> list[int]:
     pid = service.process.pid
     children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
     return [int(c) for c in children if b"spawn_main" in Path(f"/proc/{c}/cmdline").read_bytes()]
+
+
+def roles_of(service: Service) -> dict[str, int]:
+    return dict(zip(STAGES_BY_ROLE, role_pids(service), strict=True))
+
+
+def describe_cpu(spent_s: Mapping[str, float], posts: int) -> str:
+    parts = ", ".join(f"{name} {each_s / posts * 1e6:.1f}" for name, each_s in spent_s.items())
+    return f"{sum(spent_s.values()) / posts * 1e6:.1f} us of CPU a post ({parts})"
 
 
 class Stopwatch:

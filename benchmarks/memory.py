@@ -17,9 +17,11 @@ from benchmarks.load import (
     bench,
     memory_mb,
     role_pids,
+    roles_of,
     stream,
     world,
 )
+from hometown.adapters.redis_users import KEY_PREFIX
 from hometown.core.timing import Timing
 from hometown.demo.service import Service
 from hometown.service.publishing import open_topic, publish
@@ -31,19 +33,23 @@ from tests.support.deployment import send_posts, settle, wait_for
 _DAY_POSTS_PER_USER = 20
 
 
-def redis_per_user(servers: Bench, regions: int) -> None:
-    count = USERS // 10 * _DAY_POSTS_PER_USER
-    model = servers.model(Timing(), USERS // 10, regions)
-    people = world(USERS // 10)
-    day = people.posts(count, posts_per_second=count / 86_400)
+def redis_per_user(servers: Bench, people: int, regions: int | None) -> None:
+    """With no regions, under the starter model. Claims and answers are in the figure."""
+    count = people * _DAY_POSTS_PER_USER
+    model = servers.model(Timing(), people, regions) if regions else None
+    day = world(people).posts(count, posts_per_second=count / 86_400)
     with servers.topic(day) as topic, servers.deployment(topic) as (settings, [redis]):
         client = client_of(redis)
         empty_bytes = client.info("memory")["used_memory"]
         with Service(model, settings, servers.folder) as service:
             settle(settings, service, timeout_s=1800)
-        users = client.dbsize()
-        ours = (client.info("memory")["used_memory"] - empty_bytes) / users
-        used = len(hometown.load_model(model).region_towns)
+        # The service's own keys, and the events, do not grow with the users.
+        keys = list(client.scan_iter(count=10_000))
+        client.delete(*(key for key in keys if not key.startswith(KEY_PREFIX)))
+        client.script_flush("SYNC")
+        users, held = client.dbsize(), client.info("memory")
+        ours = (held["used_memory"] - held["mem_clients_normal"] - empty_bytes) / users
+        used = len(hometown.load_model(model).region_towns) if model else 1
         client.flushall()
         pipeline, random = client.pipeline(transaction=False), np.random.default_rng(0)
         for user in range(2000):
@@ -54,20 +60,22 @@ def redis_per_user(servers: Bench, regions: int) -> None:
         peers = np.mean(
             [client.memory_usage(f"hometown:user:user{u}", samples=0) for u in range(2000)]
         )
-    print(f"{used} regions, {users:,} users: {ours:,.0f} bytes a user")
-    print(f"  a hash field a region takes {peers:,.0f}")
+    label = f"{used} regions" if regions else "the starter model"
+    print(f"{label}, {users:,} users: {ours:,.0f} bytes a user", flush=True)
+    if regions:
+        print(f"  a hash field a region takes {peers:,.0f}")
 
 
-def long_run(servers: Bench, posts: int) -> None:
+def long_run(servers: Bench, posts: int, users: int) -> None:
     """The roles' size through ten times the posts of the fault run, from the same users."""
-    model = servers.model(SHORT_BUCKETS, USERS // 20)
+    model = servers.model(SHORT_BUCKETS, users)
     with (
-        servers.topic(stream(posts, USERS // 20)) as topic,
+        servers.topic(stream(posts, users)) as topic,
         servers.deployment(topic) as (settings, _),
         Service(model, settings, servers.folder) as service,
     ):
         service.wait_until_ready()
-        pids = dict(zip(STAGES_BY_ROLE, role_pids(service), strict=True))
+        pids = roles_of(service)
         for tenth in range(1, 11):
             peaks = dict.fromkeys(pids, 0)
             while service.metric("hometown_posts_total") < posts * tenth // 10:
@@ -76,15 +84,16 @@ def long_run(servers: Bench, posts: int) -> None:
             print(f"up to {posts * tenth // 10:,} posts: peak MB {peaks}", flush=True)
 
 
-def full_period(servers: Bench, posts: int) -> None:
+def full_period(servers: Bench, posts: int, users: int) -> None:
     """Hold one whole period open, crash the OLIM worker, and time its return."""
-    model = servers.model(Timing())
+    model = servers.model(Timing(), users)
     with servers.topic(iter([])) as topic, servers.deployment(topic) as (settings, [redis]):
         patient = replace(settings, idle_s=86_400)
         roles = {role: Service(model, patient, servers.folder, role) for role in STAGES_BY_ROLE}
         with roles["bucketer"], roles["elim"], roles["olim"] as olim:
             watch = Stopwatch()
-            publish(open_topic(settings), settings.topic, stream(posts))
+            period = world(users).posts(posts, posts_per_second=POSTS_PER_SECOND)
+            publish(open_topic(settings), settings.topic, period)
             wait_for(lambda: olim.metric("hometown_posts_total") == posts, 7200)
             print(f"{posts:,} posts generated, published and applied in {watch.seconds:.0f} s")
             print(
@@ -99,10 +108,10 @@ def full_period(servers: Bench, posts: int) -> None:
             watch = Stopwatch()
             olim.start()
             last = next(
-                world().posts(
+                world(users).posts(
                     1000,
                     start_ms=START_MS + posts * 1000 // POSTS_PER_SECOND,
-                    posts_per_second=6000,
+                    posts_per_second=POSTS_PER_SECOND,
                     events=[],
                 )
             )
@@ -125,16 +134,20 @@ def full_period(servers: Bench, posts: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=["redis", "long-run", "full-period"])
-    parser.add_argument("--posts", type=int)
+    parser.add_argument("--posts", type=int, help="for long-run and full-period")
+    parser.add_argument("--users", type=int)
+    parser.add_argument(
+        "--regions", type=int, nargs="+", default=[100, 1000, 0], help="0 is the starter model"
+    )
     options = parser.parse_args()
     with bench() as servers:
         if options.part == "redis":
-            for regions in (100, 1000):
-                redis_per_user(servers, regions)
+            for regions in options.regions:
+                redis_per_user(servers, options.users or USERS // 10, regions)
         elif options.part == "long-run":
-            long_run(servers, options.posts or 10_000_000)
+            long_run(servers, options.posts or 10_000_000, options.users or USERS // 20)
         else:
-            full_period(servers, options.posts or 64_700_000)
+            full_period(servers, options.posts or 64_700_000, options.users or USERS)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from hometown.inputs.posts import read_posts
 from hometown.outputs import read_answers
 from tests.support.deployment import run_command, settle
 
-_REPEATS = 20
+_SETS = ("geotext", "brightkite", "disasters")
 
 
 def command(*arguments: object) -> str:
@@ -62,30 +62,39 @@ def serve_and_compare(servers: Bench, data: Path, *fit_options: object) -> list[
     return [json.loads(line) for line in events.splitlines()]
 
 
-def time_real_text(servers: Bench, data: Path) -> None:
+def find_the_earthquake(servers: Bench, data: Path) -> None:
+    (keywords := servers.folder / "keywords.txt").write_text("earthquake\nquake\n")
+    for options in ((), ("--preset", "thesis", "--keywords", keywords)):
+        events = serve_and_compare(servers, data, *options)
+        that_day = [event for event in events if event["started_at"].startswith("2014-08-24")]
+        print(f"  {options[:2]}: {len(events)} events; the first of 2014-08-24: {that_day[0]}")
+
+
+def time_real_text(servers: Bench, data: Path, repeats: int) -> None:
     """The corpus again and again under new names, since once through takes only a second or two."""
     posts = pl.concat(read_posts(data / "posts.jsonl.gz"))
-    copies = [posts.with_columns(pl.col("user_id") + f"-{copy}") for copy in range(_REPEATS)]
+    copies = [posts.with_columns(pl.col("user_id") + f"-{copy}") for copy in range(repeats)]
     repeated = pl.concat(copies).sort("time_ms")
     with servers.topic(repeated.iter_slices(200_000)) as topic:
         time_service(
-            servers, servers.folder / data.name, topic, len(repeated), f"{data.name} x {_REPEATS}"
+            servers, servers.folder / data.name, topic, len(repeated), f"{data.name} x {repeats}"
         )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds the data sets")
-    data = parser.parse_args().data
+    parser.add_argument("--only", nargs="+", choices=_SETS, default=_SETS)
+    parser.add_argument("--repeats", type=int, default=20, help="of geotext, when it is timed")
+    options = parser.parse_args()
     with bench() as servers:
-        serve_and_compare(servers, data / "geotext")
-        serve_and_compare(servers, data / "brightkite")
-        (keywords := servers.folder / "keywords.txt").write_text("earthquake\nquake\n")
-        for options in ((), ("--preset", "thesis", "--keywords", keywords)):
-            events = serve_and_compare(servers, data / "disasters", *options)
-            that_day = [event for event in events if event["started_at"].startswith("2014-08-24")]
-            print(f"  {options[:2]}: {len(events)} events; the first of 2014-08-24: {that_day[0]}")
-        time_real_text(servers, data / "geotext")
+        for name in options.only:
+            if name == "disasters":
+                find_the_earthquake(servers, options.data / name)
+            else:
+                serve_and_compare(servers, options.data / name)
+        if "geotext" in options.only:
+            time_real_text(servers, options.data / "geotext", options.repeats)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,9 @@
-"""Quix Streams doing only a tumbling count by user. It runs in an environment of its own."""
+"""Quix Streams doing only a tumbling count by user. It runs in an environment of its own.
+
+Copies share the topic's partitions, and each prints its tally as `benchmarks.service` expects.
+"""
 
 import io
-import json
 import sys
 import time
 from datetime import timedelta
@@ -23,14 +25,15 @@ class SingleObjectAvro(Deserializer):
 
 
 def count(*_) -> None:
-    global started, processed
-    started = started or time.perf_counter()
+    global processed
+    if processed % 1000 == 0:
+        marks.append((time.time(), time.process_time(), processed))
+        if marks[-1][0] - marks[0][0] > float(seconds):
+            app.stop()
     processed += 1
-    if processed % 1000 == 0 and time.perf_counter() - started > float(seconds):
-        app.stop()
 
 
-started, processed = 0.0, 0
+marks, processed = [], 0
 app = Application(
     broker_address=broker,
     consumer_group=f"quix-{topic}",
@@ -38,9 +41,11 @@ app = Application(
     state_dir=state_folder,
     loglevel="ERROR",
     on_message_processed=count,
-    consumer_extra_config={"fetch.queue.backoff.ms": 10},
+    consumer_extra_config={"fetch.queue.backoff.ms": 10, "heartbeat.interval.ms": 300},
 )
 source = app.topic(topic, value_deserializer=SingleObjectAvro() if schema_path else "json")
 app.dataframe(source).tumbling_window(timedelta(minutes=1)).count().final()
 app.run(timeout=10)
-print(json.dumps(processed / (time.perf_counter() - started)))
+if marks:  # On a short topic, the other copy may have read it all.
+    (started_s, cpu_before_s, _), (ended_s, cpu_after_s, posts) = marks[0], marks[-1]
+    print(posts, started_s, ended_s, cpu_after_s - cpu_before_s)

@@ -133,16 +133,16 @@ class ApacheKafka:
 
 
 def _java() -> list[str]:
-    return ["java", "-XX:+UseSerialGC", *_LOGGING, "-cp", _class_path()]
+    return ["java", "-XX:+UseSerialGC", *_LOGGING, "-cp", class_path(_POM)]
 
 
-def _class_path() -> str:
+def class_path(pom: Path) -> str:
     """Maven is asked once for each version of the pom, and again if its jars have gone."""
-    cached = _TOOLS / f"kafka-{hashlib.sha256(_POM.read_bytes()).hexdigest()[:12]}.classpath"
+    cached = _TOOLS / f"kafka-{hashlib.sha256(pom.read_bytes()).hexdigest()[:12]}.classpath"
     if not cached.exists() or not all(Path(j).exists() for j in cached.read_text().split(":")):
         _TOOLS.mkdir(exist_ok=True)
         output = f"-Dmdep.outputFile={cached}"
-        _run(["mvn", "--batch-mode", "--quiet", "-f", _POM, "dependency:build-classpath", output])
+        _run(["mvn", "--batch-mode", "--quiet", "-f", pom, "dependency:build-classpath", output])
     return cached.read_text()
 
 
