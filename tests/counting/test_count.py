@@ -133,3 +133,9 @@ def test_the_how_to_runs_as_written(plain, tmp_path, monkeypatch):
     rates = names["rates"].sort("name")
     assert rates["name"].to_list() == ["Colorado", "Texas"]
     assert rates["users_a_million"].to_list() == pytest.approx([25 / 6, 60 / 30], rel=0.2)
+
+
+def test_a_remote_state_does_not_fill_up_with_the_nearest_city():
+    posts = crowd("a", 300, "San Francisco, CA") + crowd("b", 700, None)
+    counts = hometown.count(posts=pl.DataFrame(posts), by="state")
+    assert counts["code"][0] == "US-CA" and counts.filter(code="US-HI")["users"].sum() < 30

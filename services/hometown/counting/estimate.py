@@ -17,6 +17,7 @@ from hometown.geo.gazetteer import NO_TOWN
 _SAMPLED_USERS = 4000
 """Enough to tell where a group lives. Everyone is counted all the same."""
 _SAMPLED_IN_ALL_GROUPS = 200_000
+_TRIAL_CORRECTIONS = 2
 
 
 class NobodyError(InputError):
@@ -74,9 +75,9 @@ def estimate(panel: Panel, activity: pl.DataFrame) -> Estimate:
     pages = [beliefs for _, beliefs in panel.beliefs(first if len(first) else users[:1])]
     sample = sparse.vstack([page.weights[~page.is_bot] for page in pages], "csr")
     spread, prior = pages[0].spread, pages[0].prior
-    cells = Cells.around(sample.sum(0) @ spread + prior)
-    to_cells = spread @ cells.matrix
     labels = len(panel.model.homes.keys)
+    cells = _draw_cells(sample, spread, prior, has_labels=labels > 0)
+    to_cells = spread @ cells.matrix
     shifts = Shifts(cells, prior, has_labels=labels > 0)
     ratios = _ratios(panel, unlabelled, len(groups), to_cells, shifts)
 
@@ -98,6 +99,21 @@ def estimate(panel: Panel, activity: pl.DataFrame) -> Estimate:
     return Estimate(
         groups, ratios, sums, spread, prior, labels, cells, sample, counted, bots, without_evidence
     )
+
+
+def _draw_cells(sample: Sparse, spread: Sparse, prior: Array, *, has_labels: bool) -> Cells:
+    """Towns that a trial correction fills get cells of their own, to be judged on their evidence.
+
+    Otherwise Hawaii would share San Francisco's cell, and fill up whenever that city does.
+    """
+    users = sample.sum(0) @ spread + prior
+    for _ in range(_TRIAL_CORRECTIONS):
+        cells = Cells.around(users)
+        beliefs = (sample @ (spread @ cells.matrix)).toarray()
+        ratio = Shifts(cells, prior, has_labels=has_labels).ratio(beliefs)
+        corrected = (1 / (beliefs @ ratio)) @ sample @ spread * ratio[cells.of_town]
+        users = np.maximum(users, corrected)
+    return Cells.around(users)
 
 
 def _ratios(

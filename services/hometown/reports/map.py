@@ -18,6 +18,7 @@ Entries = Sequence[Mapping[str, Any]]
 
 
 class People(msgspec.Struct, frozen=True):
+    users: int
     by_level: Mapping[str, pl.DataFrame]
     """A count for each of `LEVELS`, with each area's middle. Pooled rows have no `code`."""
     notes: Sequence[str]
@@ -49,7 +50,7 @@ def map_content(people: People, incidents: Entries = (), events: Entries = ()) -
         notes.append(f"Left out: {counted(retracted, 'retracted incident')}.")
     notes.append("The times filter incidents and events, not people.")
 
-    totals = [counted(round(people.by_level["country"]["users"].sum()), "user")]
+    totals = [counted(people.users, "user")]
     totals += [counted(len(standing), "incident")] if incidents or not events else []
     totals += [counted(len(events), "event")] if events else []
     return Content(

@@ -14,7 +14,7 @@ from hometown.reports.markup import counted
 def estimated(estimate: Estimate) -> People:
     method = "People are estimated from each user's chance of living in each town."
     by_level = {level: tabulate(estimate, level) for level in LEVELS}
-    return People(by_level, [method, estimate.describe()])
+    return People(estimate.counted, by_level, [method, estimate.describe()])
 
 
 def tally(answers: pl.DataFrame, min_confidence: float) -> People:
@@ -39,4 +39,4 @@ def tally(answers: pl.DataFrame, min_confidence: float) -> People:
         f"Left out: {counted(len(answers) - len(towns), 'user')} with no answer, or one below a "
         f"confidence of {min_confidence:g}.",
     ]
-    return People(by_level, notes)
+    return People(len(towns), by_level, notes)
