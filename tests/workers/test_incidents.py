@@ -136,8 +136,9 @@ def test_news_of_a_distant_disaster_is_no_evidence_of_its_readers_homes(model_pa
         [post | {"is_bot": True} for post in crowd("b", QUAKE, 60)],
         crowd("f", ["Liverpool!", "come on Liverpool", "Liverpool scored"], 60),
         crowd("m", ["#wheniwasakid", "#wheniwasakid oh"], 60, profiles=["Reno, NV"]),
+        crowd("v", ["in Las Vegas", "#lasvegas"], 60, profiles=["Las Vegas, NV"]),
     ],
-    ids=["nine people", "one account", "a template", "bots", "a club", "a hashtag"],
+    ids=["nine people", "one account", "a template", "bots", "a club", "a hashtag", "a name"],
 )
 def test_what_is_no_incident(model, posts):
     assert incidents_of(model, everyday(2) + posts) == []

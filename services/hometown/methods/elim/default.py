@@ -6,6 +6,7 @@ from itertools import compress
 
 import msgspec
 import numpy as np
+import polars as pl
 
 from hometown.arrays import Array, begins_run
 from hometown.geo.distance import EARTH_RADIUS_KM
@@ -24,6 +25,7 @@ from hometown.methods.elim.spatial_scan import SpatialScan
 from hometown.methods.elim.templates import find_copies
 from hometown.methods.elim.terms import are_only_hashtags, terms_of
 from hometown.methods.elim.window import Candidate, Window
+from hometown.places.lookup import find_town
 from hometown.text.tokens import word_hashes
 
 # Set by hand, and checked on the disasters and floods sets.
@@ -32,8 +34,12 @@ _LEAST_SITED = 3
 _LEAST_LOCATING = 2
 _LEAST_LOCATING_SHARE = 0.1
 _LEAST_OTHERS = 20
+_WIDEST_UNNAMED_KM = 150
+"""Wider talk that names no place is about a country's television or politics."""
 _CELL_KM = 150
 _ONSETS_TRIED = 4
+_SHARP_MS = 300_000
+"""What takes longer than this to gather ten people can wait for its window to close."""
 
 
 class DefaultDetector:
@@ -166,19 +172,18 @@ class DefaultDetector:
 
     def _says_something(self, event: Event, candidate: Candidate) -> bool:
         """Posts that name a town are local to it by construction: a club's name is no event."""
-        if self._people_at(candidate, candidate.posts, self._sites.is_witness) >= _LEAST_SITED:
-            is_tag = are_only_hashtags(self._window, candidate.posts, event.terms)
-            return bool(event.terms) and (not is_tag or self._is_located(candidate))
-        if not self._is_located(candidate):
+        if not self._is_located(candidate) and (
+            self._people_at(candidate, candidate.posts, self._sites.is_witness) < _LEAST_SITED
+            or event.radius_km > _WIDEST_UNNAMED_KM
+            or are_only_hashtags(self._window, candidate.posts, event.terms)
+        ):
             return False
         gazetteer = self._window.gazetteer
         at = gazetteer.positions(np.unique(self._sites.town[candidate.locals]))
-        names = "".join(gazetteer.towns["place"].gather(at)) + "".join(
-            gazetteer.towns["state"].gather(at).drop_nulls()
-        )
-        return any(
-            len(term) > 3 and term not in names.lower().replace(" ", "") for term in event.terms
-        )
+        towns = gazetteer.towns[at].select(pl.concat_str("place", "state", ignore_nulls=True))
+        names = "|".join(towns.to_series()).lower().replace(" ", "")
+        ids = gazetteer.ids[at]
+        return any(term not in names and find_town(term) not in ids for term in event.terms)
 
 
 def _onset(window: Window, scan: SpatialScan, candidate: Candidate, burst: Bursts) -> Onset | None:
@@ -196,7 +201,8 @@ def _onset(window: Window, scan: SpatialScan, candidate: Candidate, burst: Burst
     people = np.arange(len(times_ms)) + 1
     began_ms, ended_ms = rows.time_ms.min(), rows.time_ms.max()
     expected = burst.expected[0] * (times_ms - began_ms + 1) / (ended_ms - began_ms + 1)
-    bursting_ms = times_ms[is_burst(people, expected, window.settings) & (people >= LEAST_PEOPLE)]
+    recently = people - np.searchsorted(times_ms, times_ms - _SHARP_MS)
+    bursting_ms = times_ms[is_burst(people, expected, window.settings) & (recently >= LEAST_PEOPLE)]
     sited = firsts(window.placed(posts))
     count = _LEAST_SITED
     while count <= len(sited):

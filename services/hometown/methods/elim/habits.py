@@ -24,8 +24,8 @@ _LEAST_POSTS = 400
 _MOST_POSTS = 200_000
 _NAMING_CHANCE = 1e-4
 """Over hours, jokes and television also spread among neighbours, but nobody says where they are."""
-_LEAST_TERMS = 2
-"""What is told over hours takes more than one word. One alone is drift in a common word's rate."""
+_ONE_TERM_CHANCE = 1e-8
+"""What is told over hours takes several words. One alone is mostly drift in a word's rate."""
 _MOST_USUAL_SHARE = 0.3
 """Where more of the stream than this is from, a topic is not local for being there."""
 
@@ -95,7 +95,6 @@ class Habits:
         return [
             msgspec.structs.replace(event, onset=None)
             for event in DefaultDetector(window, sites).events
-            if event.naming_chance <= _NAMING_CHANCE
-            and len(event.terms) >= _LEAST_TERMS
+            if event.naming_chance <= (_NAMING_CHANCE if len(event.terms) > 1 else _ONE_TERM_CHANCE)
             and not self._is_usual_place(event)
         ]

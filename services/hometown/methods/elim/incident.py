@@ -59,7 +59,7 @@ class Incident:
         events = (*self.events, msgspec.structs.replace(event, steps=steps))
         return Incident(self.id, self.detected_ms, events, self.gazetteer)
 
-    def includes(self, event: Event) -> bool:
+    def includes(self, event: Event, least_shared: float = _LEAST_SHARED_PEOPLE) -> bool:
         """Whether the event is at the same time and place, and shares a term or its people."""
         if event.first_ms > self.last_ms + QUIET_MS or event.last_ms < self.events[0].first_ms:
             return False
@@ -70,11 +70,11 @@ class Incident:
         )
         if (arc_km(self.gazetteer.points[at[1:]], self.gazetteer.points[at[0]]) > reach_km).all():
             return False
-        if any(term in each.terms for each in self.events for term in event.terms):
+        if not _stems(event).isdisjoint(stem for each in self.events for stem in _stems(each)):
             return True
         others = People.union([step.people for step in event.steps])
         shared = self._people.count + others.count - People.union([self._people, others]).count
-        return shared >= _LEAST_SHARED_PEOPLE * others.count
+        return shared >= least_shared * others.count
 
     @cached_property
     def last_ms(self) -> int:
@@ -124,6 +124,11 @@ class Incident:
             posts = users + max(step.posts - step.users for step in steps)
             series.append({"time": iso_time(start_ms), "users": users, "posts": posts})
         return series
+
+
+def _stems(event: Event) -> set[str]:
+    """Many languages make a plural with "s": "storms", "tornadoes", "tormentas"."""
+    return {term.removesuffix("s").removesuffix("e") for term in event.terms}
 
 
 def town_fields(gazetteer: Gazetteer, town: int) -> dict[str, Any]:

@@ -22,6 +22,8 @@ _PAST_DAYS = 6
 """The log of summaries keeps a week, and a restart must find this past in it."""
 _LEAST_PAST_DAYS = 3
 """Fewer days could all be one storm's."""
+_LOOK_SHARED_PEOPLE = 0.1
+"""A look has few terms yet, so a few of the same people show that it is nothing new."""
 _MOST_KEPT_BYTES = 400_000_000
 _MOST_KEPT_WINDOWS = 100_000
 _SHARE_KEPT = 0.8
@@ -198,7 +200,7 @@ class IncidentTracker:
         found: list[Incident] = []
         for look in (look for window in sorted(self._looks) for look in self._looks[window]):
             for event in self._unusual(look):
-                if any(incident.includes(event) for incident in confirmed):
+                if any(incident.includes(event, _LOOK_SHARED_PEOPLE) for incident in confirmed):
                     continue
                 at = next((i for i, each in enumerate(found) if each.includes(event)), None)
                 if at is not None:
