@@ -217,7 +217,7 @@ def test_incidents_do_not_depend_on_order_repeats_or_restarts(model, story, seed
     log = [
         *whole,
         *whole[::3],
-        *(old for old, new in zip(partial, whole, strict=False) if old.volume < new.volume),
+        *(old for old, new in zip(partial, whole, strict=False) if old.rows_read < new.rows_read),
     ]
     log = [log[i] for i in random.permutation(len(log))]
     tracker, latest = IncidentTracker(model), {}
@@ -234,6 +234,14 @@ def test_incidents_do_not_depend_on_order_repeats_or_restarts(model, story, seed
     final = [each for each in latest.values() if each["status"] != "retracted"]
     assert [each["place"] for each in expected] == ["Boise", "Reno", "Reno"]
     assert sorted(final, key=lambda each: each["started_at"]) == expected
+
+
+def test_late_posts_count_even_where_they_shrink_a_windows_volume(model):
+    windows, tracker = Windows(model), IncidentTracker(model)
+    (alone,) = windows.feed([post | {"user_id": "one"} for post in crowd("x", ["a"], 300)]).close()
+    (late,) = windows.feed(crowd("q", QUAKE, 40)).close()
+    assert late.volume < alone.volume
+    assert [each["users"] for each in told(tracker, alone, late, alone)] == [40]
 
 
 def test_an_open_incident_whose_summaries_have_expired_is_ended(model, story):

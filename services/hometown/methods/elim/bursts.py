@@ -44,6 +44,8 @@ def is_burst(people: Array, expected: Array, settings: EventSettings) -> Array:
 def find_bursts(window: Window) -> Bursts:
     """Among the window's reports. A keyword needs no burst."""
     rows, posts = window.rows, window.reports
+    if len(posts) < window.settings.min_size:
+        return Bursts(np.empty(0, np.uint32), np.empty(0), Ragged.empty(0, np.int64))
     # A person counts once for a term. Counting posts is cheaper, and rules out nearly every word.
     terms, uses = tally(rows.words.take(posts).values)
     expected = window.baseline.of(terms) * window.volume * ~np.isin(terms, window.keywords)

@@ -6,47 +6,35 @@ from itertools import compress
 
 import msgspec
 import numpy as np
-import polars as pl
 
-from hometown.arrays import Array, begins_run
+from hometown.arrays import Array
 from hometown.geo.distance import EARTH_RADIUS_KM
 from hometown.geo.gazetteer import NO_TOWN
 from hometown.methods.elim.bursts import (
     Bursts,
     find_bursts,
-    is_burst,
     most_concentrated,
     still_bursting,
 )
 from hometown.methods.elim.clustering import cluster, split, union
-from hometown.methods.elim.event import LEAST_PEOPLE, Event, Onset, centre_of, describe
-from hometown.methods.elim.sites import Sites
+from hometown.methods.elim.event import LEAST_PEOPLE, Event, describe
+from hometown.methods.elim.grounds import Grounds
+from hometown.methods.elim.onset import first_onset
+from hometown.methods.elim.sites import LEAST_SITED, Sites
 from hometown.methods.elim.spatial_scan import SpatialScan
 from hometown.methods.elim.templates import find_copies
-from hometown.methods.elim.terms import are_only_hashtags, terms_of
+from hometown.methods.elim.terms import terms_of
 from hometown.methods.elim.window import Candidate, Window
-from hometown.places.lookup import find_town
 from hometown.text.tokens import word_hashes
 
-# Set by hand, and checked on the disasters and floods sets.
-_LEAST_SITED = 3
-"""Two people may name one town by chance, and an alert should not rest on that."""
-_LEAST_LOCATING = 2
-_LEAST_LOCATING_SHARE = 0.1
-_LEAST_OTHERS = 20
-_WIDEST_UNNAMED_KM = 150
-"""Wider talk that names no place is about a country's television or politics."""
 _CELL_KM = 150
-_ONSETS_TRIED = 4
-_SHARP_MS = 300_000
-"""What takes longer than this to gather ten people can wait for its window to close."""
 
 
 class DefaultDetector:
     """No two posts are ever compared, so the work grows with the window and no faster."""
 
     def __init__(self, window: Window, sites: Sites) -> None:
-        self._window, self._sites = window, sites
+        self._window, self._sites, self._grounds = window, sites, Grounds(window, sites)
 
     @cached_property
     def _bursts(self) -> Bursts:
@@ -111,50 +99,11 @@ class DefaultDetector:
             return None
         whole = union(window, list(compress(parts, is_telling)))
         event = describe(window, whole, bursts.terms)
-        if not (event and self._says_something(event, whole)):
+        if not (event and self._grounds.are_enough(event, whole)):
             return None
-        distinct = bursts.take(
-            np.flatnonzero(is_telling)[np.unique(bursts.terms[is_telling], return_index=True)[1]]
-        )
-        onsets = (
-            _onset(window, scan, whole, distinct.take(np.array([i])))
-            for i in np.argsort(-distinct.people(window), kind="stable")[:_ONSETS_TRIED]
-        )
-        first = min(filter(None, onsets), key=lambda each: each.time_ms, default=None)
-        chance = self._naming_chance(whole)
-        return msgspec.structs.replace(event, onset=first, naming_chance=chance)
-
-    def _people_at(self, candidate: Candidate, among: Array, is_marked: Array) -> int:
-        """How many people have a marked post among these, sited in the candidate's towns."""
-        marked, town = among[is_marked[among]], self._sites.town
-        there = marked[np.isin(town[marked], town[candidate.locals])]
-        return len(np.unique(self._window.rows.user[there]))
-
-    def _naming_chance(self, candidate: Candidate) -> float:
-        from scipy.special import bdtrc
-
-        window, sites, posts = self._window, self._sites, candidate.posts
-        if not self._is_located(candidate):
-            return 1.0
-        people = len(window.authors(posts))
-        naming = self._people_at(candidate, posts, sites.is_named)
-        others_naming = self._people_at(candidate, self._named, sites.is_named) - naming
-        share = (others_naming + 1) / (
-            max(window.volume - len(posts), others_naming) + _LEAST_OTHERS
-        )
-        return float(bdtrc(naming - 1, people, share))
-
-    def _is_located(self, candidate: Candidate) -> bool:
-        """Whether enough of those who name the place use the name as a place's."""
-        naming, locating = (
-            self._people_at(candidate, candidate.posts, is_marked)
-            for is_marked in (self._sites.is_named, self._sites.is_located)
-        )
-        return locating >= max(_LEAST_LOCATING, _LEAST_LOCATING_SHARE * naming)
-
-    @cached_property
-    def _named(self) -> Array:
-        return self._window.reports.compress(self._sites.is_named[self._window.reports])
+        onset = first_onset(window, scan, whole, bursts.take(np.flatnonzero(is_telling)))
+        chance = self._grounds.naming_chance(whole)
+        return msgspec.structs.replace(event, onset=onset, naming_chance=chance)
 
     def _sited_window(self) -> Window:
         """Cells of a grid stand in for the model's regions, which may not cover the sites."""
@@ -164,55 +113,8 @@ class DefaultDetector:
         cells = np.rint(window.points(towns) * EARTH_RADIUS_KM / _CELL_KM) @ [1, 100, 10_000]
         region = np.full(len(town), -1)
         region[sited] = np.unique(cells, return_inverse=True)[1][which]
-        least = max(window.settings.min_placed, _LEAST_SITED)
+        least = max(window.settings.min_placed, LEAST_SITED)
         settings = msgspec.structs.replace(window.settings, min_placed=least)
         # The starter model's one region says nothing of where people are.
         prior = window.prior * (len(window.prior) > 1)
         return replace(window, town=town, region=region, prior=prior, settings=settings)
-
-    def _says_something(self, event: Event, candidate: Candidate) -> bool:
-        """Posts that name a town are local to it by construction: a club's name is no event."""
-        if not self._is_located(candidate) and (
-            self._people_at(candidate, candidate.posts, self._sites.is_witness) < _LEAST_SITED
-            or event.radius_km > _WIDEST_UNNAMED_KM
-            or are_only_hashtags(self._window, candidate.posts, event.terms)
-        ):
-            return False
-        gazetteer = self._window.gazetteer
-        at = gazetteer.positions(np.unique(self._sites.town[candidate.locals]))
-        towns = gazetteer.towns[at].select(pl.concat_str("place", "state", ignore_nulls=True))
-        names = "|".join(towns.to_series()).lower().replace(" ", "")
-        ids = gazetteer.ids[at]
-        return any(term not in names and find_town(term) not in ids for term in event.terms)
-
-
-def _onset(window: Window, scan: SpatialScan, candidate: Candidate, burst: Bursts) -> Onset | None:
-    """When the posts of one term were first by enough people, a burst, and local."""
-    rows = window.rows
-
-    def firsts(posts: Array) -> Array:
-        """Each author's first post, in time order."""
-        posts = posts[np.lexsort((rows.time_ms[posts], rows.user[posts]))]
-        posts = posts[begins_run(rows.user[posts])]
-        return posts.take(np.argsort(rows.time_ms[posts], kind="stable"))
-
-    posts = window.distinct_posts(burst.posts[0])
-    times_ms = rows.time_ms[firsts(posts[np.isin(rows.post[posts], rows.post[candidate.posts])])]
-    people = np.arange(len(times_ms)) + 1
-    began_ms, ended_ms = rows.time_ms.min(), rows.time_ms.max()
-    expected = burst.expected[0] * (times_ms - began_ms + 1) / (ended_ms - began_ms + 1)
-    recently = people - np.searchsorted(times_ms, times_ms - _SHARP_MS)
-    bursting_ms = times_ms[is_burst(people, expected, window.settings) & (recently >= LEAST_PEOPLE)]
-    sited = firsts(window.placed(posts))
-    count = _LEAST_SITED
-    while count <= len(sited):
-        at = np.searchsorted(bursting_ms, rows.time_ms[sited[count - 1]])
-        if at == len(bursting_ms):
-            break
-        count = int(np.searchsorted(rows.time_ms[sited], bursting_ms[at], "right"))
-        for place in scan.places(sited[:count], np.union1d(sited, candidate.locals)):
-            if np.isin(rows.user[place], rows.user[candidate.locals]).mean() > 0.5:
-                town = centre_of(window.town[place], window.gazetteer)[0]
-                return Onset(int(bursting_ms[at]), int(burst.terms[0]), town)
-        count += 1 + count // 8
-    return None

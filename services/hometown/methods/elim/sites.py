@@ -16,6 +16,8 @@ from hometown.places import claim
 from hometown.places.claim import Case, Cue, Kind, Mark
 from hometown.places.lookup import is_automated, named_states, named_towns, profile_towns
 
+LEAST_SITED = 3
+"""Two people may name one town by chance, and an alert should not rest on that."""
 _MOST_STATE_PEOPLE = 10_000_000
 _LOCATIVE = (Cue.HOME, Cue.BASED, Cue.HERE, Cue.IN, Cue.ABOUT)
 

@@ -15,19 +15,23 @@ _MOST_EVENT_BYTES = 650_000
 
 class Summary(msgspec.Struct, frozen=True):
     window: int
+    rows_read: int
+    """It only grows as late posts come, so it tells the newer of two summaries."""
     volume: int
     events: list[Event]
     sample: Sample | None
     """None for a provisional look at a window that is still open."""
 
     @classmethod
-    def of(cls, window: int, volume: int, events: list[Event], sample: Sample | None) -> Self:
+    def of(
+        cls, window: int, rows_read: int, volume: int, events: list[Event], sample: Sample | None
+    ) -> Self:
         kept, room = [], _MOST_EVENT_BYTES
         for event in events:
             if (size := len(msgspec.msgpack.encode(event))) <= room:
                 kept.append(event)
                 room -= size
-        return cls(window, volume, kept, sample)
+        return cls(window, rows_read, volume, kept, sample)
 
     def encode(self) -> bytes:
         return _FORMAT + msgspec.msgpack.encode(self)

@@ -70,7 +70,7 @@ class IncidentTracker:
             if old is None:
                 self._looks.setdefault(window, []).append(summary)
         # A window is summarised again when late posts come. A replay must not undo that.
-        elif old is None or (summary.volume >= old.volume and summary != old):
+        elif old is None or summary.rows_read >= old.rows_read:
             self._looks.pop(window, None)
             self._kept_bytes += summary.size_bytes - (old.size_bytes if old else 0)
             self._closed[window] = summary

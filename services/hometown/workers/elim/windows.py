@@ -30,6 +30,15 @@ class _Look:
     told: dict[tuple[int, int], int] = field(default_factory=dict)
     """How many people each event had when it was last sent, by its onset's term and town."""
 
+    def is_news(self, event: Event) -> bool:
+        """If so, it counts as told."""
+        if event.onset is None:
+            return False
+        key = event.onset.term, event.onset.town
+        if is_news := event.users >= _GROWTH_WORTH_TELLING * self.told.get(key, 0):
+            self.told[key] = event.users
+        return is_news
+
 
 class ElimWorker(BucketWorker):
     summarises = True
@@ -47,10 +56,14 @@ class ElimWorker(BucketWorker):
         self._looks.pop(bucket.number, None)
         if bucket.number in self.collector.state.spent:
             return BucketResult()
+        size = bucket.state.size
+        # A thin archive has tens of thousands of windows that are too small for any event.
+        if size < self._model.parameters.events.min_size and not self.summarises:
+            return BucketResult()
         # An empty summary retracts whatever a look announced.
-        nothing = Summary(bucket.number, 0, [], Sample())
+        nothing = Summary(bucket.number, size, 0, [], Sample())
         if bucket.rows is None:
-            return BucketResult(summary=nothing, is_refused=bucket.state.size > 0)
+            return BucketResult(summary=nothing, is_refused=size > 0)
         window, sites = self._model.window(bucket.rows), self._model.sites(bucket.rows)
         try:
             found = detect_events(window, sites)
@@ -59,7 +72,7 @@ class ElimWorker(BucketWorker):
         result = BucketResult()
         if self.summarises:
             sample = Sample.of(window, sites)
-            result.summary = Summary.of(bucket.number, window.volume, found.events, sample)
+            result.summary = Summary.of(bucket.number, size, window.volume, found.events, sample)
         if len(found.vectors) or found.events or bucket.state.has_evidence:
             rows = bucket.rows
             result.outgoing = list(self._evidence(bucket, rows.user, rows.user_id, found))
@@ -91,14 +104,8 @@ class ElimWorker(BucketWorker):
             events = DefaultDetector(window, self._model.sites(rows)).events
         except WindowTooLargeError:
             return None
-        news = []
-        for event in events:
-            if event.onset and event.users >= _GROWTH_WORTH_TELLING * look.told.get(
-                (event.onset.term, event.onset.town), 0
-            ):
-                look.told[event.onset.term, event.onset.town] = event.users
-                news.append(event)
-        return Summary.of(number, window.volume, news, None) if news else None
+        news = list(filter(look.is_news, events))
+        return Summary.of(number, look.size, window.volume, news, None) if news else None
 
     def _evidence(
         self, bucket: Bucket, user: Array, user_ids: Ragged, found: WindowEvents
