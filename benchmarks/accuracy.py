@@ -5,7 +5,8 @@ python -m benchmarks.accuracy DATA_FOLDER [--only PART ...]
 
 import argparse
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ import polars as pl
 
 from benchmarks.accuracy_runs import Run, ablate, run_all, shuffled_errors
 from benchmarks.baselines import run_baselines, sgc_alone
+from benchmarks.baselines_thesis import run_comparators
 from benchmarks.datasets import DataSet
 from hometown.arrays import Array
 from hometown.batch.pipeline import infer
@@ -61,9 +63,11 @@ def show_thesis(data: DataSet) -> None:
     show("thesis preset", errors_of(run_all(data, THESIS)))
 
 
-def show_baselines(data: DataSet) -> None:
+def show_baselines(
+    data: DataSet, runs: Iterable[Callable] = (run_baselines, run_comparators)
+) -> None:
     """Settings are chosen on the test users themselves, which favours the baselines."""
-    for method, tried in run_baselines(data).items():
+    for method, tried in chain.from_iterable(run(data).items() for run in runs):
         best = max(tried, key=lambda settings: np.mean(tried[settings] <= NEAR_KM))
         closest = max(np.mean(error_km <= _CLOSE_KM) for error_km in tried.values())
         show(method, tried[best], f"{best}; best of {len(tried)} within 25 km {closest:.1%}")
@@ -97,6 +101,7 @@ def disasters(folder: Path) -> None:
     heading("disasters")
     (run,) = runs = run_all(data)
     show_runs("hometown", runs)
+    show_baselines(data, [run_comparators])
     # The background posts of those windows are by users whose ids begin with "u".
     napa = data.posts.filter(
         pl.col("time_ms").is_between(*_NAPA_MS), pl.col("user_id").str.starts_with("d")
@@ -124,6 +129,7 @@ def japan(folder: Path) -> None:
     (run,) = runs = run_all(data)
     show_runs("hometown", runs)
     show_thesis(data)
+    show_baselines(data, [run_comparators])
     print("  log loss {:.3f}, the prior's {:.3f}".format(*run.log_losses()))
 
 
