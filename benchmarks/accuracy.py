@@ -12,24 +12,31 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+import hometown
 from benchmarks.accuracy_runs import Run, ablate, run_all, shuffled_errors
 from benchmarks.baselines import run_baselines, sgc_alone
 from benchmarks.baselines_thesis import run_comparators
+from benchmarks.baselines_profile import carmen_errors
 from benchmarks.datasets import DataSet
 from hometown.arrays import Array
 from hometown.batch.pipeline import infer
-from hometown.evaluation.holdout import fit_split, score
-from hometown.evaluation.metrics import summarise
-from hometown.geo.distance import NEAR_KM
+from hometown.core.answer import CONFIDENCE_FIELDS
+from hometown.core.rows import Rows, tokenise
+from hometown.evaluation.holdout import Split, fit_split, score
+from hometown.evaluation.metrics import calibration_error, summarise
+from hometown.fitting.calibration import outcomes
+from hometown.geo.distance import NEAR_KM, SAME_TOWN_KM, unit_vectors
+from hometown.geo.gazetteer import NO_TOWN, world
+from hometown.model.model import Model
 from hometown.model.parameters import DEFAULT, THESIS
+from hometown.model.starter import starter_model
 
-_CLOSE_KM = 25
 _NAPA_MS = (1_408_838_400_000, 1_409_443_200_000)
 """The week from 24 August 2014."""
 
 
 def show(name: str, error_km: Array, note: str = "") -> None:
-    near, close = np.mean(error_km <= NEAR_KM), np.mean(error_km <= _CLOSE_KM)
+    near, close = np.mean(error_km <= NEAR_KM), np.mean(error_km <= SAME_TOWN_KM)
     print(f"  {name:<30}{near:8.1%}{close:8.1%}{np.median(error_km):10,.0f}  {note}", flush=True)
 
 
@@ -41,17 +48,29 @@ def errors_of(runs: list[Run]) -> Array:
     return np.concatenate([run.answers["error_km"].to_numpy() for run in runs])
 
 
-def show_runs(name: str, runs: list[Run]) -> None:
-    """The answers, their calibration, and the change without each signal that makes one."""
-    result = summarise(pl.concat(run.answers for run in runs), name, [])
-    error_km = errors_of(runs)
+def show_answers(name: str, answers: pl.DataFrame, test: pl.DataFrame) -> None:
+    """From `score`, with the calibration error of each confidence: near, town, state, country."""
+    result, gazetteer = summarise(answers, name, []), world()
+    points = unit_vectors(test["latitude"], test["longitude"])
+    homes, towns = gazetteer.nearest(points), answers["geonames_id"].fill_null(NO_TOWN).to_numpy()
+    is_right = outcomes(towns, points, gazetteer.positions(homes))[towns != NO_TOWN]
+    confidences = answers.select(CONFIDENCE_FIELDS).drop_nulls().to_numpy()
+    gaps = (
+        f"{calibration_error(*each):.3f}" for each in zip(confidences.T, is_right.T, strict=True)
+    )
     show(
         name,
-        error_km,
-        f"answered {result.coverage:.1%}, calibration error {result.calibration_error:.3f}, most "
-        f"confident quarter {result.confident_quarter_accuracy:.1%}, "
+        answers["error_km"].to_numpy(),
+        f"very town {np.mean(towns == homes):.1%}, answered {result.coverage:.1%}, calibration "
+        f"errors {' '.join(gaps)}, most confident quarter {result.confident_quarter_accuracy:.1%}, "
         f"radius holds {result.radius_coverage:.1%}",
     )
+
+
+def show_runs(name: str, runs: list[Run]) -> None:
+    """The answers, and the change without each signal that makes one."""
+    show_answers(name, pl.concat(r.answers for r in runs), pl.concat(r.test for r in runs))
+    error_km = errors_of(runs)
     for signal, without in ablate(runs).items():
         if not np.array_equal(without, error_km) and np.isfinite(without).any():
             lost = np.sum((error_km <= NEAR_KM) & (without > NEAR_KM))
@@ -69,8 +88,45 @@ def show_baselines(
     """Settings are chosen on the test users themselves, which favours the baselines."""
     for method, tried in chain.from_iterable(run(data).items() for run in runs):
         best = max(tried, key=lambda settings: np.mean(tried[settings] <= NEAR_KM))
-        closest = max(np.mean(error_km <= _CLOSE_KM) for error_km in tried.values())
+        closest = max(np.mean(error_km <= SAME_TOWN_KM) for error_km in tried.values())
         show(method, tried[best], f"{best}; best of {len(tried)} within 25 km {closest:.1%}")
+
+
+def show_model(name: str, model: Model, data: DataSet, rows: Rows | None = None) -> None:
+    show_answers(name, score(model, rows or data.rows, data.truth), data.truth)
+
+
+def show_starter_and_carmen(data: DataSet) -> None:
+    show_model("starter model", starter_model(), data)
+    show("Carmen", carmen_errors(data.posts, data.truth))
+
+
+def worldwide(folder: Path) -> None:
+    data = DataSet(folder / "world")
+    heading("world, posts unseen by fit")
+    (run,) = runs = run_all(data, unseen=True)
+    show_runs("hometown", runs)
+    blanked = tokenise(data.posts.with_columns(profile_location=pl.lit(None, pl.String)), world())
+    show_model("profile location blanked", run.model, data, blanked)
+    show_starter_and_carmen(data)
+    show_model("starter, location blanked", starter_model(), data, blanked)
+    for count in (20, 200, 2000):
+        few = Split(data.splits[0].train.sample(count, seed=0), data.truth)
+        show_model(f"{count:,} labels", fit_split(few, data.rows, None, DEFAULT, unseen=True), data)
+
+
+def streams(folder: Path) -> None:
+    heading("streams")
+    show_starter_and_carmen(DataSet(folder / "streams"))
+
+
+def floods(folder: Path) -> None:
+    data = DataSet(folder / "floods")
+    heading("floods")
+    show_model(
+        "fitted with no label file", hometown.fit(posts=data.folder / "posts.jsonl.gz"), data
+    )
+    show_starter_and_carmen(data)
 
 
 def geotext(folder: Path) -> None:
@@ -157,7 +213,10 @@ def speed(folder: Path) -> None:
 
 PARTS = {
     part.__name__: part
-    for part in (geotext, geotext_baselines, brightkite, disasters, japan, shuffled, speed)
+    for part in (
+        *(worldwide, streams, floods, geotext, geotext_baselines),
+        *(brightkite, disasters, japan, shuffled, speed),
+    )
 }
 
 

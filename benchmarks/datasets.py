@@ -33,8 +33,11 @@ class DataSet:
         return list(read_edges(path)).copy if path.exists() else None
 
     @cached_property
+    def truth(self) -> pl.DataFrame:
+        return read_labels(self.folder / "truth.csv")
+
+    @cached_property
     def splits(self) -> list[Split]:
         """The users of truth.csv where there is one, else ten folds of the labels."""
-        path = self.folder / "truth.csv"
-        truth = read_labels(path) if path.exists() else None
+        truth = self.truth if (self.folder / "truth.csv").exists() else None
         return split_labels(read_labels(self.folder / self.labels_name), truth=truth)[0]

@@ -21,5 +21,6 @@ ANSWER_FIELDS: dict[str, type] = {
     "state_confidence": float,
     "country_confidence": float,
 }
+CONFIDENCE_FIELDS = "confidence", "town_confidence", "state_confidence", "country_confidence"
 NEWER_FIELDS = tuple(ANSWER_FIELDS)[tuple(ANSWER_FIELDS).index("county") :]
 """Answers that release 0.1.0 stored lack these."""

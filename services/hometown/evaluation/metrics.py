@@ -108,6 +108,12 @@ def median_km(error_km: Array) -> float | None:
     return median if np.isfinite(median) else None
 
 
+def calibration_error(confidence: Array, is_right: Array) -> float:
+    """The mean gap between confidence and the share right, in equal bins weighted by size."""
+    bins = _reliability(confidence, is_right)
+    return sum(abs(each.confidence - each.accuracy) * each.users for each in bins) / len(is_right)
+
+
 def summarise(answers: pl.DataFrame, design: str, over_time: list[AtTime]) -> Evaluation:
     """From one row a test user: the columns of an answer, and `error_km`, infinite for none."""
     error_km = answers["error_km"].to_numpy()
@@ -118,7 +124,6 @@ def summarise(answers: pl.DataFrame, design: str, over_time: list[AtTime]) -> Ev
     confidence, is_right = given["confidence"].cast(pl.Float64).to_numpy(), given_km <= NEAR_KM
     coverage, precision = len(given) / len(answers), _mean(is_right)
     reliability = _reliability(confidence, is_right)
-    gaps = [abs(each.confidence - each.accuracy) * each.users / len(given) for each in reliability]
     return Evaluation(
         design=design,
         users=len(answers),
@@ -130,7 +135,7 @@ def summarise(answers: pl.DataFrame, design: str, over_time: list[AtTime]) -> Ev
         mean_km=_mean(given_km),
         median_km=median_km(error_km),
         percentile_km={p: float(np.percentile(given_km, p)) for p in PERCENTILES if len(given)},
-        calibration_error=sum(gaps) if gaps else None,
+        calibration_error=calibration_error(confidence, is_right) if len(given) else None,
         confident_quarter_accuracy=_mean(is_right[: -(-len(answers) // 4)]),
         radius_coverage=_mean(given_km <= given["radius_km"].to_numpy()),
         by_distance=[AtDistance(km, float(np.mean(error_km <= km))) for km in DISTANCES_KM],

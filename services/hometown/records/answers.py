@@ -9,7 +9,7 @@ import polars as pl
 
 from hometown.arrays import Array, Ragged
 from hometown.channels import ALL_METHODS
-from hometown.core.answer import ANSWER_FIELDS, TIME_FORMAT
+from hometown.core.answer import ANSWER_FIELDS, CONFIDENCE_FIELDS, TIME_FORMAT
 from hometown.estimators.protocol import Answers, Features
 from hometown.geo.gazetteer import NO_TOWN
 from hometown.methods.claims.choice import NEAR
@@ -22,7 +22,6 @@ LABEL_RADIUS_KM = 15
 
 _TOWN_COLUMNS = ["latitude", "longitude", "place", "state", "country", "geonames_id"]
 _TOWN_COLUMNS += ["county", "county_code", "state_code"]
-_CONFIDENCES = "confidence", "town_confidence", "state_confidence", "country_confidence"
 _SCHEMA = pl.Schema(ANSWER_FIELDS)
 
 
@@ -120,7 +119,7 @@ class Answerer:
             [
                 user_id.take(answered).to_strings().alias("user_id"),
                 *towns[self.model.gazetteer.positions(town[answered])],
-                *map(pl.Series, _CONFIDENCES, chances[answered].T),
+                *map(pl.Series, CONFIDENCE_FIELDS, chances[answered].T),
                 pl.Series("radius_km", radius_km),
                 sources[np.where(is_known, len(sources) - 1, inferred.sources)[answered]],
                 _iso_times(newest_ms[answered]).alias("updated_at"),
