@@ -1,7 +1,8 @@
-"""Carmen's look-up of profile locations (Dredze and others, 2013; version 2), as it is published."""
+"""Carmen's look-up of profile locations (version 2), with its largest table of places."""
 
 import warnings
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,9 @@ def _resolver() -> Any:
 
     resolver = carmen.get_resolver(order=["profile"])
     with warnings.catch_warnings(action="ignore"):
-        resolver.load_locations()
+        resolver.load_locations(
+            Path(carmen.__file__).parent / "data/geonames_locations_combined.json"
+        )
     return resolver
 
 

@@ -46,6 +46,23 @@ def test_no_sentence_is_one_word(text):
     assert len(words_of(text)) > 3
 
 
+@pytest.mark.parametrize(
+    ("text", "word"),
+    [
+        ("我今天在北京吃了烤鸭", "今天"),
+        ("วันนี้อากาศดีมาก", "อากาศ"),
+        ("부산에서 만나요", "부산"),
+        ("مطر بالقاهرة", "القاهرة"),
+    ],
+)
+def test_a_word_is_found_among_its_neighbours_and_particles(text, word):
+    assert word in words_of(text)
+
+
+def test_a_model_of_format_1_keeps_the_words_that_it_learned():
+    assert words_of("อากาศ 부산에서", breaks="trigrams") == ["อาก", "ากา", "กาศ", "부산에서"]
+
+
 def test_mentions_are_accounts_and_not_words():
     text = "@Ann: thanks@bob_1, @cy.bsky.social. @di@example.org @ann @"
     names = pl.Series(["ANN", "bob_1", "cy.bsky.social", "di@example.org"])

@@ -70,7 +70,9 @@ class Reader:
         return read_labels(table, encoding=self.encoding, report=self.report)
 
     def rows(self, posts: pl.DataFrame, gazetteer: Gazetteer, parameters: Parameters) -> Rows:
-        rows = tokenise(posts, gazetteer, nouns_only=parameters.nouns_only)
+        rows = tokenise(
+            posts, gazetteer, nouns_only=parameters.nouns_only, breaks=parameters.word_breaks
+        )
         wanted = np.ones(len(rows), bool)
         for reason, refused in past_limits(rows).items():
             wanted[refused] = False

@@ -8,5 +8,6 @@ CHANNEL = EVENTS = Channel(
     method="elim",
     source="events",
     damping=Damping(slows_at=3, levels_at=20),
+    knots=(1,),
     shows_presence=True,
 )

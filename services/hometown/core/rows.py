@@ -15,6 +15,7 @@ from hometown.places.claim import Kind
 from hometown.places.merging import without
 from hometown.places.reading import read_claims
 from hometown.text.hashing import account_keys, hash_bytes, pair_keys, user_keys
+from hometown.text.segmenting import WordBreaks
 from hometown.text.tokens import normalise, scan
 
 
@@ -82,9 +83,15 @@ class Rows:
 _COLUMN_NAMES = [column.name for column in fields(Rows)]
 
 
-def tokenise(posts: pl.DataFrame, gazetteer: Gazetteer, *, nouns_only: bool = False) -> Rows:
+def tokenise(
+    posts: pl.DataFrame,
+    gazetteer: Gazetteer,
+    *,
+    nouns_only: bool = False,
+    breaks: WordBreaks = "icu",
+) -> Rows:
     """One row for each post of a `POST_SCHEMA` table. Geotags become towns here, for good."""
-    normalised = normalise(posts["text"], nouns_only=nouns_only)
+    normalised = normalise(posts["text"], nouns_only=nouns_only, breaks=breaks)
     text = Ragged.from_strings(normalised)
     words, written_mentions = scan(text)
     user_id = Ragged.from_strings(posts["user_id"])

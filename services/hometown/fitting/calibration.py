@@ -14,7 +14,7 @@ from hometown.geo.gazetteer import NO_TOWN, world
 from hometown.methods.claims.choice import RADIUS_SHARE
 from hometown.methods.claims.prior import count_languages
 from hometown.methods.claims.ranker import ClaimRanker
-from hometown.methods.claims.starter import STARTER_RANKER
+from hometown.methods.claims.starter import STARTER_CALIBRATION, STARTER_RANKER
 from hometown.methods.decision import UNCALIBRATED, Calibration, Decider, log_odds
 from hometown.methods.softmax import fit_weights
 from hometown.methods.training import TrainingSet
@@ -55,7 +55,7 @@ def finish(
     ]
     points = np.tile(training.points[training.held_out], (len(answers), 1))
     homes = np.tile(training.town_rows[training.held_out], len(answers))
-    calibration = calibrate(Answers.concat(answers), points, homes, Calibration())
+    calibration = calibrate(Answers.concat(answers), points, homes, STARTER_CALIBRATION)
     return (
         ranker,
         calibration,

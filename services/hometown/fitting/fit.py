@@ -16,6 +16,7 @@ from hometown.errors import InputError
 from hometown.fitting.area import learned_area, thesis_area
 from hometown.fitting.calibration import finish
 from hometown.fitting.learned import fit_learned
+from hometown.fitting.live_gains import with_live_gains
 from hometown.fitting.thesis import fit_thesis
 from hometown.fitting.trials import Fitted
 from hometown.geo.distance import unit_vectors
@@ -107,6 +108,7 @@ def fit_model(
         ranker=ranker,
         calibration=calibration,
     )
+    model = with_live_gains(model, training)
     return replace(model, version=version_of(model))
 
 

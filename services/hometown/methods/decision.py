@@ -38,9 +38,11 @@ _SUREST = 0.995
 _LEAST_CHANCE = 1e-4
 _LEAST_LIFTS = np.array([1e-6, 1e-3, 1e-2], np.float32)
 """By `Standing`: B and the ties can be wrong, and may not rule out what a claim says."""
-_ANCHORED = np.float32(0.9)
+_ANCHORED = np.float32(0.75)
 """The part of an anchor's share that lies in that very town."""
-_MOST_LOG_LIFT = 5.0
+_MOST_LOG_LIFT = 3.0
+_WORDS_A_DISTANT_PLACE = 15.0
+"""B counts the name in "praying for Houston" as any word, so it is trusted less for each such."""
 _LEAST_IN_A_DISTRIBUTION = 1e-5
 
 Rows = tuple[tuple[float, ...], ...]
@@ -57,10 +59,10 @@ class Standing(IntEnum):
 class Calibration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Corrections that make a distribution's own figures hold for held-out users."""
 
-    slopes: Rows = ((1.0,) * 4,) * CALIBRATED_SITUATIONS
-    shifts: Rows = ((0.0,) * 4,) * CALIBRATED_SITUATIONS
+    slopes: Rows
+    shifts: Rows
     """Of the log odds: for each situation, and each of an answer's four chances."""
-    radius_scales: tuple[float, ...] = (1.0,) * CALIBRATED_SITUATIONS
+    radius_scales: tuple[float, ...]
 
     def __call__(self, chances: Array, radius_km: Array, situations: Array) -> tuple[Array, Array]:
         """The confidences, and the corrected radius."""
@@ -71,7 +73,11 @@ class Calibration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return sure, radius_km * np.take(self.radius_scales, situations)
 
 
-UNCALIBRATED = Calibration()
+UNCALIBRATED = Calibration(
+    slopes=((1.0,) * 4,) * CALIBRATED_SITUATIONS,
+    shifts=((0.0,) * 4,) * CALIBRATED_SITUATIONS,
+    radius_scales=(1.0,) * CALIBRATED_SITUATIONS,
+)
 
 
 def log_odds(chance: Array) -> Array:
@@ -119,6 +125,10 @@ class Decider:
         for empty, heir in self._heirs:
             masses[:, heir] += masses[:, empty]
         lifts = masses / self._region_prior + _LEAST_LIFTS[standing, None]
+        doubted = _WORDS_A_DISTANT_PLACE * meanings.distancing * ~ties.vectors.any(1)
+        some = np.flatnonzero(doubted)
+        trust = (words[some] / (words[some] + doubted[some])).astype(np.float32)
+        lifts[some] = np.exp(np.log(lifts[some]) * trust[:, None])
         anchors = world().city_rows[ties.anchors]
         shares = ties.shares / np.float32(255)
         return Case(lifts, self._country_lifts(claims), anchors, shares, meanings, standing)

@@ -8,7 +8,7 @@ import numpy as np
 from hometown.channels import FORMAT_1_CHANNELS
 from hometown.core.evidence import VectorTable
 from hometown.methods.claims.ranker import ClaimRanker
-from hometown.methods.claims.starter import STARTER_RANKER
+from hometown.methods.claims.starter import STARTER_CALIBRATION, STARTER_RANKER
 from hometown.methods.decision import Calibration
 from hometown.model.homes import HomeSource
 
@@ -37,6 +37,7 @@ def upgrade(old: dict[str, Any]) -> dict[str, Any]:
     new["usernames.names"] = new["usernames.owners"] = empty.keys
 
     parameters, fusion = old["parameters"], old["fusion"]
+    parameters["word_breaks"] = "trigrams"
     gains = {name: fusion[name] for name in ("prior", "ties", "mentions")} | {
         "sl_words": fusion["words"],
         "sl_words beside ties": fusion["words_beside"][:1],
@@ -61,7 +62,7 @@ def upgrade(old: dict[str, Any]) -> dict[str, Any]:
 
 def _calibration(slope: float, shifts: list[float], radius_scales: list[float]) -> Calibration:
     """It corrected only the chance of being near, which is the best guide to the others too."""
-    starter, known = Calibration(), len(shifts)
+    starter, known = STARTER_CALIBRATION, len(shifts)
     columns = len(starter.slopes[0])
     return Calibration(
         ((slope,) * columns,) * known + starter.slopes[known:],

@@ -10,6 +10,7 @@ from hometown.errors import SettingsError
 from hometown.methods.elim import THESIS_EVENTS, EventSettings
 from hometown.methods.lmm.landmarks import LandmarkSettings
 from hometown.methods.olim.words import THESIS_WORDS, WordSettings
+from hometown.text.segmenting import WordBreaks
 
 _READABLE: dict[str, dict[str, tuple[str, ...]]] = {
     "learned": {"words.locality": ("evidence",), "events.evidence": ("likelihood",)},
@@ -40,6 +41,8 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The share of labelled users who are set aside to measure live quality."""
     nouns_only: bool = False
     """Keep only the nouns of Japanese text."""
+    word_breaks: WordBreaks = "icu"
+    """How Chinese, Thai, Korean and Arabic are cut into words. A model must keep to one way."""
     timing: Timing = Timing()
     words: WordSettings = WordSettings()
     events: EventSettings = EventSettings()

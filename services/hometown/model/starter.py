@@ -11,8 +11,7 @@ from hometown.core.evidence import VectorTable
 from hometown.estimators.learned import LearnedEstimator, default_gains
 from hometown.geo.gazetteer import world
 from hometown.methods.area import Area
-from hometown.methods.claims.starter import STARTER_RANKER
-from hometown.methods.decision import Calibration
+from hometown.methods.claims.starter import STARTER_CALIBRATION, STARTER_RANKER
 from hometown.methods.elim import Baseline
 from hometown.methods.lmm.ties import Ties, TieTable
 from hometown.model.folder import version_of
@@ -51,6 +50,6 @@ def starter_model(parameters: Parameters = DEFAULT) -> Model:
         known_ties=np.empty(0, np.uint64),
         estimator=LearnedEstimator(default_gains(channels.values())),
         ranker=STARTER_RANKER,
-        calibration=Calibration(),
+        calibration=STARTER_CALIBRATION,
     )
     return replace(model, version=version_of(model))

@@ -64,7 +64,9 @@ def all_names(sources: pl.DataFrame) -> pl.DataFrame:
     )
     # "Travis County" is a place, where "Travis" is a person.
     counties = sources.filter(level=1, country="US")["source"]
-    is_loose = (pl.col("trust") <= _LARGE_CITY_ALIAS) & pl.col("name").str.ends_with(" City")
+    # Kansas is not Kansas City, nor Mexico its capital.
+    wide = named.join(sources.filter(pl.col("level") > 1), "source", "semi")["name"] + " City"
+    is_loose = pl.col("name").is_in(wide.implode())
     shortened = named.filter(~pl.col("source").is_in(counties.implode()), ~is_loose)
     named = pl.concat([named, *_rewritten(shortened, _VARIANTS)])
     large = sources.filter(pl.col("population") >= _SMALLEST_INFLECTED)
@@ -84,14 +86,16 @@ def _town_names(localities: pl.DataFrame) -> list[pl.DataFrame]:
     name, population = pl.col("name"), pl.col("population")
     others = geonames.read_other_names().rename({"geonames_id": "source"})
     owners = localities.group_by("name").agg(owner_population=population.max())
-    others = others.join(localities.select("source", "population", "country"), "source")
+    others = others.join(localities.select("source", "population", "country", own="name"), "source")
     is_foreign = pl.any_horizontal(
         name.str.contains(script) & ~pl.col("country").is_in(countries.split())
         for script, countries in _HOMES_OF_SCRIPTS.items()
     )
-    # The Latin names in lower case are transliterations that nobody writes.
+    # Nobody writes the transliterations in lower case, or "Garden City" for Singapore.
     trust = (
-        pl.when(is_foreign)
+        pl.when(name.str.contains(" City") & ~name.str.contains(pl.col("own"), literal=True))
+        .then(None)
+        .when(is_foreign)
         .then(pl.when(population >= _WORLD_CITY).then(_LARGE_CITY_ALIAS))
         .when(name.str.contains(r"^\p{Hiragana}+$"))
         .then(_AIRPORT_CODE)

@@ -65,7 +65,7 @@ AFTER = {
 
 FILLERS = (
     "the, of, beautiful, sunny, lovely, rainy, rural, greater, downtown, central, metro, "
-    "area, bay area, city, town, county, co, state, province, region, district, north, south, "
+    "area, city, town, county, co, state, province, region, district, north, south, "
     "east, west, northern, southern, eastern, western, north east, north west, south east, "
     "south west, upstate, ne, nw, se, sw, de, do, da, del, la, el, provincia, estado, "
     "ciudad, kota, kab, 市, 区, 县, 省, 県, 府, 都, 町, 市内, 시, จังหวัด, г, город, مدينة"
@@ -82,6 +82,6 @@ NOT_NAMES = (
     "paris hilton, indiana jones, michael jordan, air jordan, george washington, "
     "denzel washington, new york times, washington post, gotham city, emerald city, "
     "middle earth, planet earth, the world, bikini bottom, south park, silent hill, "
-    "kings landing, san andreas, los santos, jurassic park, guinea pig, guinea pigs"
+    "kings landing, san andreas, los santos, jurassic park, guinea pig, guinea pigs, north sea"
 )
 """Phrases that hold a name or a cue, and are neither."""

@@ -248,9 +248,10 @@ def _join(table: Names, first: Array, second: Array, gap: int, field: int) -> bo
             if both >= 0 and chance > most:
                 best, most = both, chance
         agreed += share * agrees
-    is_area = table.levels[table.meanings[other.first_meaning]] != Level.TOWN
+    level = table.levels[table.meanings[other.first_meaning]]
     if most < _LEAST_AGREEMENT[gap]:
-        if is_area and (gap == COMMA or second[_CASE] == Case.UPPER) and gap < BREAK:
+        is_wider = level > table.levels[table.meanings[one.first_meaning]]
+        if is_wider and gap < BREAK and (gap == COMMA or level == Level.STATE):
             first[_MARKS] |= Mark.CONTRADICTED.value
         return False
     # "Springfield, USA" is still any Springfield.

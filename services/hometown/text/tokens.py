@@ -9,7 +9,7 @@ import polars as pl
 from hometown.arrays import Array, Ragged
 from hometown.kernels import inner_kernel, kernel
 from hometown.text.hashing import EMPTY_STATE, absorb, finish, hash_span
-from hometown.text.segmenting import UNSPACED, segment
+from hometown.text.segmenting import UNSPACED, WordBreaks, segment, without_particles
 
 _SPACE, _HASH, _AMPERSAND, _APOSTROPHE, _HYPHEN, _DOT, _SLASH, _COLON, _SEMICOLON, _AT, _W = (
     b" #&'-./:;@w"
@@ -22,7 +22,9 @@ _IS_PLAIN_STOP = np.array([byte < 0x80 and byte not in b"&'.:@" for byte in rang
 """For a byte that is no letter: whether it ends a word, and can mean nothing more."""
 
 
-def normalise(texts: pl.Series, *, nouns_only: bool = False) -> pl.Series:
+def normalise(
+    texts: pl.Series, *, nouns_only: bool = False, breaks: WordBreaks = "icu"
+) -> pl.Series:
     """Texts in lower case and compatibility form, with spaces between all words."""
     texts = texts.fill_null("")
     beyond_ascii = (texts.str.len_bytes() != texts.str.len_chars()).arg_true()
@@ -30,9 +32,11 @@ def normalise(texts: pl.Series, *, nouns_only: bool = False) -> pl.Series:
         folded = texts[beyond_ascii].str.normalize("NFKC").str.replace_all("’", "'", literal=True)
         unspaced = folded.str.contains(UNSPACED).arg_true()
         if len(unspaced):
-            spaced = [segment(text, nouns_only=nouns_only) for text in folded[unspaced]]
+            spaced = [segment(text, breaks, nouns_only=nouns_only) for text in folded[unspaced]]
             folded = folded.scatter(unspaced, spaced)
-        texts = texts.scatter(beyond_ascii, folded)
+        texts = texts.scatter(
+            beyond_ascii, without_particles(folded) if breaks == "icu" else folded
+        )
     return texts.str.to_lowercase()
 
 

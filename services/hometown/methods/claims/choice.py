@@ -7,6 +7,7 @@ import numpy as np
 from hometown.arrays import Array, any_int
 from hometown.geo.distance import EARTH_RADIUS_KM, NEAR_KM, SAME_TOWN_KM
 from hometown.kernels import inner_kernel, kernel
+from hometown.methods.claims.meanings import Witness
 from hometown.methods.claims.posterior import MOST_TOWNS, Terms, Weighing, mass_in, weigh
 from hometown.methods.claims.zones import Zones
 from hometown.places.names import Level
@@ -18,7 +19,9 @@ NEAR, SAME_TOWN, SAME_STATE, SAME_COUNTRY = range(4)
 # Tuned on the labelled users of `world` and `geotext`.
 _SAME_TOWN_WORTH, _VERY_TOWN_WORTH = np.float32(0.25), 0.25
 """What an answer gains for being within 25 km, and the very town, beside 1 for being near."""
-_CANDIDATES = 12
+_PLAIN_TOWN, _PLAIN_TOWN_WORTH = 0.15 * (1 << 24), 4.0
+"""A town that a user has stated gains this for its chance past that, to beat any midpoint."""
+_CANDIDATES, _LEAST_OF_LIKELIEST = 16, 0.03
 _LEAST_TO_COUNT, _LEAST_TO_SWAY = 3e-5, 4e-4
 
 _NEAR = np.float32((EARTH_RADIUS_KM / NEAR_KM) ** 2)
@@ -64,10 +67,11 @@ def choose(zones: Zones, terms: Terms, room: Weighing, towns: Array) -> tuple[Ar
     best, bands = np.zeros(_CANDIDATES, np.int64), np.zeros(_BANDS)
     squared_bits, radius_bits = squared.view(np.int32), radii.view(np.int32)
     for user in range(len(towns)):
-        listed, _, total = weigh(zones, terms, user, room)
+        listed, heard, total = weigh(zones, terms, user, room)
         likely, count = _list_homes(zones, room, listed, total, homes, home_towns)
         if towns[user] < 0:
-            towns[user] = _best_town(zones, homes, home_towns, likely, best, squared)
+            stated = listed if heard & ~(1 << Witness.POSTS.value) else 0
+            towns[user] = _best_town(zones, homes, home_towns, stated, likely, best, squared)
         town, weights = towns[user], homes[_CHANCE]
 
         _measure(homes, zones.town_points[town], squared[:count])
@@ -133,9 +137,9 @@ def _put(
 
 @inner_kernel
 def _best_town(
-    zones: Zones, homes: Array, towns: Array, count: int, best: Array, squared: Array
+    zones: Zones, homes: Array, towns: Array, stated: int, count: int, best: Array, squared: Array
 ) -> int:
-    """Of the likeliest few towns, the one that is worth most."""
+    """Of the likeliest few towns, the one that is worth most. The first `stated` were stated."""
     weights, found = homes[_CHANCE], 0
     for i in range(count):
         if towns[i] >= 0 and (found < len(best) or weights[i] > weights[best[-1]]):
@@ -145,13 +149,17 @@ def _best_town(
             best[at] = i
     town, most = towns[best[0]], 0.0
     for candidate in best[:found]:
+        if weights[candidate] < _LEAST_OF_LIKELIEST * weights[best[0]]:
+            break
         _measure(homes, zones.town_points[towns[candidate]], squared[:count])
         worth = np.int32(0)
         for i in range(count):
             close = _is_near(squared[i]) + _SAME_TOWN_WORTH * _is_same_town(squared[i])
             worth = np.int32(worth + np.int32(weights[i] * close))
-        if worth + _VERY_TOWN_WORTH * weights[candidate] > most:
-            town, most = towns[candidate], worth + _VERY_TOWN_WORTH * weights[candidate]
+        plain = max(weights[candidate] - _PLAIN_TOWN, 0) * (candidate < stated)
+        total = worth + _VERY_TOWN_WORTH * weights[candidate] + _PLAIN_TOWN_WORTH * plain
+        if total > most:
+            town, most = towns[candidate], total
     return int(town)
 
 

@@ -47,6 +47,8 @@ class Meanings:
     log_shares: Array
     """The part of the claim that falls to this place."""
     features: dict[str, Array]
+    distancing: Array
+    """For each user: how many places their posts name as not their home."""
     has_home: Array
     """For each user: whether a profile, a geotag or their own words put their home somewhere."""
 
@@ -80,6 +82,9 @@ def meanings_of(claims: Ragged, words: Array, log_lifts: Array) -> Meanings:
     is_stated = np.isin(witness, (Witness.PROFILE, Witness.GEOTAGS))
     is_stated |= (witness == Witness.BIO) & (cue <= Cue.BASED)
     has_home = np.bincount(user[is_stated], minlength=len(claims)) > 0
+    is_town = table.levels[places[found.bounds[:-1]]] == Level.TOWN
+    has_town = np.bincount(user[is_stated & is_town], minlength=len(claims)) > 0
+    is_distant = (witness == Witness.POSTS) & (cue >= Cue.FORMER)
     of_claims = {
         "base": np.ones(len(said)),
         **{each.name.lower(): cue == each for each in Cue if each not in (Cue.NONE, Cue.AUTOMATED)},
@@ -93,7 +98,7 @@ def meanings_of(claims: Ragged, words: Array, log_lifts: Array) -> Meanings:
         "fading": np.log(np.minimum(days_nearby, 1)),
         "log words": np.log(np.maximum(words / _WORDS_A_POST, 1))[user],
         "repeated": is_repeated,
-        "beside a home": has_home[user] & ~is_stated,
+        "beside a town": has_town[user] & ~is_stated,
     }
     size = np.log10(people / _MIDDLING_USERS)
     features = {name: column[of] for name, column in of_claims.items()} | {
@@ -113,6 +118,7 @@ def meanings_of(claims: Ragged, words: Array, log_lifts: Array) -> Meanings:
         days=days[of],
         log_shares=np.log(share * (recent_days / days_nearby)[of]),
         features=features,
+        distancing=np.bincount(user[is_distant], minlength=len(claims)),
         has_home=has_home,
     )
 

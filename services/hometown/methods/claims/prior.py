@@ -13,7 +13,7 @@ from hometown.places.names import Level, names
 # Tuned on the labelled users of `world` and `geotext`.
 _CITY_PULL = 1.1
 """A town's users grow as this power of its people."""
-_DISCOUNT, _STRENGTH = 0.75, 5.0
+_DISCOUNT, _STRENGTHS = 0.75, (40.0, 15.0, 8.0, 4.0)
 """Of the Pitman-Yor smoothing that moves the prior from population towards the labels."""
 _CELL_DEGREES = 1.0
 _LANGUAGE_STRENGTH = 5.0
@@ -53,15 +53,15 @@ def town_prior(homes: Array) -> Array:
         return base
     labels, prior = np.bincount(homes, minlength=len(base)), np.ones(len(base))
     parent = np.zeros(len(base), np.int64)
-    for child in _nested_groups():
+    for child, strength in zip(_nested_groups(), _STRENGTHS, strict=True):
         counts, people = np.bincount(child, labels), np.bincount(child, base)
         above = np.zeros(len(counts), np.int64)
         above[child] = parent
         seen, distinct, all_people = (
             np.bincount(above, x)[above] for x in (counts, counts > 0, people)
         )
-        by_population = (_STRENGTH + _DISCOUNT * distinct) * people / np.maximum(all_people, 1e-30)
-        prior *= ((np.maximum(counts - _DISCOUNT, 0) + by_population) / (seen + _STRENGTH))[child]
+        by_population = (strength + _DISCOUNT * distinct) * people / np.maximum(all_people, 1e-30)
+        prior *= ((np.maximum(counts - _DISCOUNT, 0) + by_population) / (seen + strength))[child]
         parent = child
     return prior
 

@@ -84,7 +84,12 @@ class BucketerStage(Stage):
         headers = partial(headers_at, batch)
         decoded = self.persist("registry", lambda: self._decoder.decode(values, headers))
         self.persist("redis", lambda: self._act_on(decoded.notices))
-        rows = tokenise(decoded.posts, model.gazetteer, nouns_only=model.parameters.nouns_only)
+        rows = tokenise(
+            decoded.posts,
+            model.gazetteer,
+            nouns_only=model.parameters.nouns_only,
+            breaks=model.parameters.word_breaks,
+        )
         self._mend_times(rows)
         rows = self._restrictions.known.scrub(rows)
 
