@@ -134,12 +134,12 @@ def geotext(folder: Path) -> None:
     heading("geotext, 10 folds")
     show_runs("hometown", run_all(data))
     show_runs("hometown, posts unseen by fit", run_all(data, unseen=True))
+    show_thesis(data)
 
 
 def geotext_baselines(folder: Path) -> None:
     data = DataSet(folder / "geotext")
     heading("geotext, baselines")
-    show_thesis(data)
     show_baselines(data)
 
 
@@ -149,7 +149,12 @@ def brightkite(folder: Path) -> None:
         heading(f"brightkite, {labels}")
         show_runs("hometown", run_all(data))
         show_thesis(data)
-        show_baselines(data)
+
+
+def brightkite_baselines(folder: Path) -> None:
+    for labels in ("labels.csv", "labels_sparse.csv"):
+        heading(f"brightkite, {labels}, baselines")
+        show_baselines(DataSet(folder / "brightkite", labels))
 
 
 def disasters(folder: Path) -> None:
@@ -215,7 +220,7 @@ PARTS = {
     part.__name__: part
     for part in (
         *(worldwide, streams, floods, geotext, geotext_baselines),
-        *(brightkite, disasters, japan, shuffled, speed),
+        *(brightkite, brightkite_baselines, disasters, japan, shuffled, speed),
     )
 }
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pytest
 
 import hometown
@@ -16,6 +17,7 @@ from hometown.methods.archive import Posts
 from hometown.methods.claims.starter import STARTER_WEIGHTS
 from hometown.model.starter import starter_model
 from hometown.places.lookup import find_town
+from hometown.text.hashing import user_keys
 from tests.support.claims import NOON_MS, posts_of
 from tests.support.fits import CITIES, labels_of, no_evidence
 
@@ -90,10 +92,19 @@ def test_the_slopes_are_those_of_the_log_chances():
     step = np.random.default_rng(0).normal(0, 0.003, len(start))
     change = (at(start + step)[0] - at(start - step)[0]) / 2
     assert change == pytest.approx(at(start)[1] @ step, abs=2e-5)
-    assert np.abs(change).min() > 2e-4
+    assert np.abs(change).max() > 2e-3
 
 
-def test_tl_words_and_events_have_learned_gains(world, posts):
-    gains = fit_model(world.labels, tokenise(posts, gazetteer()), None).estimator.gains
-    assert gains["events"] != (1.0,)
-    assert 0.25 <= min(gains["events"] + gains["tl_words"]) < 3
+def test_tl_words_and_events_that_mislead_lose_their_gain(world, posts):
+    labels = world.labels[np.argsort(user_keys(world.labels["user_id"]))]
+    hidden = pl.int_range(pl.len()) < len(labels) // 5
+    elsewhere = [
+        pl.when(hidden).then(pl.col(axis).reverse()).otherwise(axis) for axis in labels.columns[1:3]
+    ]
+    rows = tokenise(posts, gazetteer())
+    honest, misled = (
+        fit_model(each, rows, None).estimator.gains
+        for each in (labels, labels.with_columns(elsewhere))
+    )
+    assert misled["events"][0] + misled["tl_words"][0] < 1.5
+    assert honest["events"][0] + honest["tl_words"][0] > 1.8

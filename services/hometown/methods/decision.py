@@ -34,14 +34,14 @@ SITUATIONS = 4
 CLAIMS_ONLY, STATED, CALIBRATED_SITUATIONS = range(SITUATIONS, SITUATIONS + 3)
 """Answers are calibrated in two more: with no B or ties, and with a stated home."""
 
-_SUREST = 0.995
+_SUREST = 0.99
 _LEAST_CHANCE = 1e-4
 _LEAST_LIFTS = np.array([1e-6, 1e-3, 1e-2], np.float32)
 """By `Standing`: B and the ties can be wrong, and may not rule out what a claim says."""
 _ANCHORED = np.float32(0.75)
 """The part of an anchor's share that lies in that very town."""
 _MOST_LOG_LIFT = 3.0
-_WORDS_A_DISTANT_PLACE = 15.0
+_WORDS_A_DISTANT_PLACE = 30.0
 """B counts the name in "praying for Houston" as any word, so it is trusted less for each such."""
 _LEAST_IN_A_DISTRIBUTION = 1e-5
 

@@ -128,10 +128,11 @@ _BUILT_FROM = ("building", "aliases", "doubt", "cue_words", "nicknames", "spelli
 
 
 @inner_kernel
-def find_phrase(table: Names, key: np.uint64) -> int:
+def find_phrase(buckets: Array, phrases: Array, key: np.uint64) -> int:
+    """It takes only the arrays that it needs, since it is called for every word of every post."""
     bucket = key >> np.uint64(BUCKET_SHIFT)
-    for row in range(table.buckets[bucket], table.buckets[bucket + np.uint64(1)]):
-        if table.phrases[row].key == key:
+    for row in range(buckets[bucket], buckets[bucket + np.uint64(1)]):
+        if phrases[row].key == key:
             return row
     return -1
 

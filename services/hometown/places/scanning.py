@@ -47,7 +47,7 @@ MOST_CLAIMS_A_TEXT = 4
 _MOST_DOUBT = np.array([2.0, 1.5, 1.2])
 """By `Field`: a name in more doubt is taken for a plain word, unless its setting speaks for it."""
 _CAPITALS_ALLOWANCE, _CUE_ALLOWANCE, _ALONE_ALLOWANCE = 0.6, 1.0, 1.5
-_CODE_LETTERS, _CODE_DOUBT = 3, 1.0
+_CODE_LETTERS, _CODE_DOUBT, _PLAIN_WORD = 3, 1.0, 2.5
 _FEWEST_LETTERS_LEFT, _MOST_LETTERS_IN_HASHTAG = 2, 16
 _LEAST_AGREEMENT = np.array([3e-4, 3e-4, 1e-6, 0.05, 0.01])
 """By the gap between two names: the least chance of the readings under which they agree."""
@@ -96,12 +96,12 @@ def _find_names(
     """Fill `found`. Gives its count, whether every token was known, and whether one said "bot"."""
     count, at, cue, is_alone, is_automated = 0, 0, Cue.NONE.value, True, False
     gap = -1  # The widest gap since the last name, or -1 once another word has come between.
-    is_after_phrase = True
+    is_after_phrase, buckets, phrases = True, table.buckets, table.phrases
     while at < size and count < _MOST_FOUND:
         gap = max(gap, tokens[at, GAP]) if gap >= 0 else gap
         cue = Cue.NONE.value if tokens[at, GAP] == SENTENCE else cue
-        row, stop = _longest_phrase(table, sums, tokens, at, size)
-        if row >= 0 and _is_name(table, row, tokens, at, stop, size, field, is_after_phrase):
+        row, stop = _longest_phrase(buckets, phrases, sums, tokens, at, size)
+        if row >= 0 and _is_name(phrases, row, tokens, at, stop, size, field, is_after_phrase):
             name = found[count]
             _describe(name, row, cue, tokens, at, stop, size)
             if gap < 0 or not _join(table, found[count - 1], name, gap, field):
@@ -109,17 +109,17 @@ def _find_names(
                     name[_PLACE] = _state_of_code(table, row, name[_CASE])
                 count += 1
             cue, gap = Cue.NONE.value, JOINED
-        elif row >= 0 and table.phrases[row].role == Role.BEFORE:
-            cue, gap = table.phrases[row].cue, -1
+        elif row >= 0 and phrases[row].role == Role.BEFORE:
+            cue, gap = phrases[row].cue, -1
             is_automated |= cue == Cue.AUTOMATED
             cue = Cue.NONE.value if cue == Cue.AUTOMATED else cue
-        elif row >= 0 and table.phrases[row].role == Role.AFTER:
+        elif row >= 0 and phrases[row].role == Role.AFTER:
             if 0 <= gap <= SPACE:
-                found[count - 1, _CUE] = table.phrases[row].cue
+                found[count - 1, _CUE] = phrases[row].cue
             gap = -1
-        elif row >= 0 and table.phrases[row].role == Role.AND:
+        elif row >= 0 and phrases[row].role == Role.AND:
             gap = BREAK if gap >= 0 else gap
-        elif row < 0 or table.phrases[row].role != Role.FILLER:
+        elif row < 0 or phrases[row].role != Role.FILLER:
             is_number = tokens[at, CASE] == Case.NONE and tokens[at, STOP] - tokens[at, START] > 3
             is_alone &= is_number and gap >= 0
             cue, gap = Cue.NONE.value, -1
@@ -134,26 +134,26 @@ def _find_names(
 
 @inner_kernel
 def _longest_phrase(
-    table: Names, sums: Array, tokens: Array, at: int, size: int
+    buckets: Array, phrases: Array, sums: Array, tokens: Array, at: int, size: int
 ) -> tuple[int, int]:
     """The row of the longest phrase that begins at a token, or -1, and the token after it."""
     best, stop = -1, at + 1
     for last in range(at, size):
         if last > at and (tokens[last, GAP] > SPACE or tokens[last, TAG]):
             break
-        row = find_phrase(table, key_of(sums, tokens[at, START], tokens[last, STOP]))
+        row = find_phrase(buckets, phrases, key_of(sums, tokens[at, START], tokens[last, STOP]))
         if row < 0:
             break
-        if last - at < table.phrases[row].most_tokens:
+        if last - at < phrases[row].most_tokens:
             best, stop = row, last + 1
-        if not table.phrases[row].goes_on:
+        if not phrases[row].goes_on:
             break
     return best, stop
 
 
 @inner_kernel
 def _is_name(
-    table: Names,
+    phrases: Array,
     row: int,
     tokens: Array,
     at: int,
@@ -163,7 +163,9 @@ def _is_name(
     is_after_phrase: bool,
 ) -> bool:
     """Whether a phrase is read as a name: "IN" is Indiana, but not in "LIVING IN TEXAS"."""
-    phrase = table.phrases[row]
+    phrase = phrases[row]
+    if field != Field.PROFILE and tokens[at, CASE] == Case.LOWER and phrase.doubt > _PLAIN_WORD:
+        return False
     if not phrase.meanings or phrase.role == Role.NOT_A_NAME or tokens[at, TAG] == _AT:
         return False
     if tokens[at, GAP] == JOINED and not is_after_phrase and phrase.doubt > _CODE_DOUBT:
@@ -217,7 +219,7 @@ def _name_in_hashtag(table: Names, sums: Array, token: Array) -> int:
             key = key_of(sums, first, first + size)
             bit = np.int64(key >> np.uint64(FILTER_SHIFT))
             if table.in_hashtags[bit >> 3] >> (bit & 7) & 1:
-                row = find_phrase(table, key)
+                row = find_phrase(table.buckets, table.phrases, key)
                 if row >= 0 and table.phrases[row].in_hashtags:
                     return row
     return -1

@@ -36,7 +36,7 @@ _GAPS = {SPACE: " \u00a0\u3000-'’‘_.#@", COMMA: ",،、，()", SENTENCE: "!?
 _LONGEST_ABBREVIATION = 3
 _BASE = np.uint64(0x9E3779B97F4A7C15)
 _POWERS = np.cumprod(np.r_[np.uint64(1), np.full(MOST_LETTERS, _BASE)])
-_BLANK, _DOT, _HYPHEN, _COLON, _SLASH, _HASH, _AT = b" .-:/#@"
+_BLANK, _DOT, _HYPHEN, _COLON, _SLASH, _HASH, _AT, _A, _Z = b" .-:/#@az"
 
 
 def letter_table() -> Array:
@@ -92,6 +92,12 @@ def split(data: Array, at: int, end: int, letters: Array, sums: Array, tokens: A
                 tokens[count - 1, CASE] = Case.UPPER.value
             sums[size + 1] = sums[size] * _BASE + np.uint64(letter & _FOLDED)
             size += 1
+            # Most of most words is plain small letters, which need no table.
+            state, last_at = sums[size], min(end, at + MOST_LETTERS - size) * in_word
+            while at < last_at and _A <= data[np.uint64(at)] <= _Z:
+                state = state * _BASE + np.uint64(data[np.uint64(at)])
+                at, size = at + 1, size + 1
+                sums[np.uint64(size)] = state
             tokens[count - 1, STOP] = size
         elif point == _DOT and is_short and _is_initial(data, at, end, letters):
             continue

@@ -107,7 +107,7 @@ def meanings_of(claims: Ragged, words: Array, log_lifts: Array) -> Meanings:
         "smallness": np.minimum(size + 1, 0),
         "area size": size * (level != Level.TOWN),
         "repeated size": size * is_repeated[of],
-        "lift": lift,
+        "lift": lift * ~is_stated[of],
         "lift over namesakes": lift - np.log(np.bincount(of, share * np.exp(lift))[of]),
     }
     return Meanings(
