@@ -19,7 +19,7 @@ def _resolver() -> Any:
     resolver = carmen.get_resolver(order=["profile"])
     with warnings.catch_warnings(action="ignore"):
         resolver.load_locations(
-            Path(carmen.__file__).parent / "data/geonames_locations_combined.json"
+            str(Path(carmen.__file__).parent / "data/geonames_locations_combined.json")
         )
     return resolver
 

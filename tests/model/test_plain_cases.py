@@ -156,8 +156,12 @@ def test_a_trap_gives_no_confident_home(either):
     assert [(case, *it) for case, it in zip(UNSURE, found, strict=True) if it[1] >= 0.5] == []
 
 
-def test_a_joke_says_nothing_at_all():
-    assert answers_to(starter_model(), UNSURE[:5])["place"].is_null().all()
+def test_a_joke_or_a_prayer_gives_no_answer_at_all():
+    assert (
+        answers_to(starter_model(), [*UNSURE[:5], [post("Praying for Houston")]])["place"]
+        .is_null()
+        .all()
+    )
 
 
 def test_a_state_a_country_or_a_language_is_evidence_of_just_that():

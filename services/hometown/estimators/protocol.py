@@ -87,11 +87,11 @@ class Features:
         return impersonal
 
     def claimed_sources(self) -> Array:
-        """`Answers.sources` for the claims to places, and for languages."""
+        """`Answers.sources` for places and languages. A trip or a prayer is no ground for one."""
         claims = self.heard_claims()
+        claims = claims.keep(claim.cues(claims.values) < Cue.AWAY)
         bits = np.where(languages_of(claims).lengths, _CLAIM_BITS[Kind.POST], 0)
-        kinds = claim.kinds(claims.values)
-        places = claims.keep((kinds < Kind.POST) & (claim.cues(claims.values) != Cue.AUTOMATED))
+        places = claims.keep(claim.kinds(claims.values) < Kind.POST)
         np.bitwise_or.at(bits, places.owners, _CLAIM_BITS[claim.kinds(places.values)])
         return bits.astype(np.uint16)
 

@@ -16,6 +16,7 @@ from hometown.arrays import Array
 KIND_SHIFT, DAY_SHIFT, CASE_SHIFT, CUE_SHIFT = 59, 43, 35, 31
 IS_NAME = 1 << 30
 SUBJECT_MASK, LAST_DAY = (1 << CUE_SHIFT) - 1, (1 << 16) - 1
+ENGLISH = int("en", 36)
 _OLD_LANGUAGE_CODES = {"in": "id", "iw": "he", "tl": "fil", "no": "nb"}
 
 

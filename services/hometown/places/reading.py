@@ -9,7 +9,7 @@ from hometown.arrays import Array, Ragged, bounds_of
 from hometown.geo.distance import unit_vectors
 from hometown.geo.gazetteer import NO_TOWN, world
 from hometown.places import claim
-from hometown.places.claim import KIND_SHIFT, Cue, Kind, Mark, plain_claims
+from hometown.places.claim import CUE_SHIFT, KIND_SHIFT, Cue, Kind, Mark, plain_claims
 from hometown.places.scanning import Field, scan
 
 _COORDINATES = r"(?:^|[^\d.])(-?\d{1,2}\.\d{2,})\s*,\s*(-?\d{1,3}\.\d{2,})"
@@ -18,6 +18,7 @@ _WARD_AFTER_CITY = r"(\p{Han}{2}[市 ]) ?\p{Han}{1,3}区.*"
 _BOT_NAME = r"(?i:(?:^|[-_.\d])bot|news(?:feed)?|rss)(?:$|[-_.@\d])|[a-z]Bot\b"
 _SCRIPTS = {"ja": r"[\p{Hiragana}\p{Katakana}]{2}", "ko": r"\p{Hangul}{2}", "th": r"\p{Thai}{3}"}
 """These scripts give a language away where the platform names none."""
+_ENGLISH_WORDS = [" the ", " and ", " you ", " my ", " for ", " with ", " this "]
 
 
 def read_claims(posts: pl.DataFrame, geotags: Array, is_repost: Array) -> Ragged:
@@ -26,8 +27,7 @@ def read_claims(posts: pl.DataFrame, geotags: Array, is_repost: Array) -> Ragged
     is_stated = claim.cues(named.values) == Cue.HOME
     kind = np.where(is_stated, Kind.STATED, Kind.NAMED)
     kind[is_repost[named.owners]] = Kind.REPOSTED
-    language = _languages(posts)
-    wrote = np.where(is_repost, *(plain_claims(k, language) for k in (Kind.REPOST, Kind.POST)))
+    wrote = _languages(posts) | np.where(is_repost, Kind.REPOST, Kind.POST) << KIND_SHIFT
     is_bot = posts["is_bot"].fill_null(False) | posts["username"].str.contains(_BOT_NAME)
     return side_by_side(
         [
@@ -90,6 +90,7 @@ def _where(claims: Array, wanted: Array) -> Ragged:
 
 
 def _languages(posts: pl.DataFrame) -> Array:
+    """Guessed English has a distant cue: it tilts an answer, but is no ground for one."""
     codes, text = posts["lang"], posts["text"]
     unnamed = (codes.is_null() & (text.str.len_bytes() != text.str.len_chars())).arg_true()
     if len(unnamed):
@@ -98,4 +99,9 @@ def _languages(posts: pl.DataFrame) -> Array:
         codes = codes.clone().scatter(unnamed, guessed)
     distinct = codes.drop_nulls().unique()
     subjects = pl.Series(claim.language_subjects(distinct))
-    return codes.replace_strict(distinct, subjects, default=0, return_dtype=pl.Int64).to_numpy()
+    named = codes.replace_strict(distinct, subjects, default=0, return_dtype=pl.Int64).to_numpy()
+    claims = named | Cue.NONE << CUE_SHIFT
+    unnamed = codes.is_null().arg_true()
+    is_english = text[unnamed].str.contains_any(_ENGLISH_WORDS)
+    claims[unnamed.filter(is_english).to_numpy()] = claim.ENGLISH | Cue.ABOUT << CUE_SHIFT
+    return claims

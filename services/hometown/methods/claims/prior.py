@@ -19,7 +19,6 @@ _CELL_DEGREES = 1.0
 _LANGUAGE_STRENGTH = 5.0
 _STRAY_LANGUAGE, _STRAY_ENGLISH = 0.003, 0.06
 """The share of any country's posts that seem to be in a given foreign language."""
-_ENGLISH = int("en", 36)
 
 
 @cache
@@ -100,7 +99,7 @@ def count_languages(claims: Ragged, homes: Array) -> Array:
 def language_likelihoods(counts: Array) -> Array:
     """The chance of each language (rows) in each country, from CLDR and `count_languages`."""
     table = names()
-    stray = np.where(table.languages == _ENGLISH, _STRAY_ENGLISH, _STRAY_LANGUAGE)[:, None]
+    stray = np.where(table.languages == claim.ENGLISH, _STRAY_ENGLISH, _STRAY_LANGUAGE)[:, None]
     seen = np.zeros(table.language_shares.shape)
     rows = table.languages.searchsorted(counts[:, 0]).clip(max=len(seen) - 1)
     places = table.places_of(counts[:, 1])
