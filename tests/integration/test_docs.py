@@ -80,3 +80,8 @@ def test_readme_and_python_page(newcomer):
     names = {}
     exec(example, names)
     assert names["answers"]["confidence"].min() >= 0.8
+
+
+def test_the_readme_opens_with_what_its_example_prints(capsys):
+    exec(blocks("README.md", "python")[0])
+    assert capsys.readouterr().out == blocks("README.md", "text")[0]

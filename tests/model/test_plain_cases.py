@@ -80,6 +80,7 @@ SURE = [
     ("Denver US-CO", [profile("Chicago → Denver")]),
     ("Denver US-CO", [profile("Austin, TX"), profile("Denver, CO")]),
     ("Dublin IE-L", [profile("Hogwarts"), post("We live in Dublin")]),
+    ("Los Angeles US-CA", [profile("Los Angeles, CA", lang="ja")]),
     ("York GB-ENG", [profile("York, UK", is_repost=True)]),
     # Spanish, Portuguese, French, German, Italian, Turkish, Indonesian
     ("Buenos Aires AR-C", [profile("Buenos Aires, Argentina")]),

@@ -46,6 +46,7 @@ NAMED = {
     "北京 朝阳区": "Beijing Beijing",
     "Chennai, TN": "Chennai Tamil Nadu",
     "Salem, Mass": "Salem MA",
+    "ⓁⓄⓃⒹⓄⓃ": "London England",
     "Kiev": "Kyiv Kyiv City",
     "ÜT: 30.27,-97.74": "Austin TX",
     "𝐓𝐨𝐫𝐨𝐧𝐭𝐨 🇨🇦": "Toronto Ontario",

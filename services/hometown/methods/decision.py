@@ -40,6 +40,8 @@ _LEAST_LIFTS = np.array([1e-6, 1e-3, 1e-2], np.float32)
 """By `Standing`: B and the ties can be wrong, and may not rule out what a claim says."""
 _ANCHORED = np.float32(0.75)
 """The part of an anchor's share that lies in that very town."""
+_ANY_LANGUAGE = np.float32(0.04)
+"""Platforms often mistake a short post's language, which must not outweigh a stated home."""
 _MOST_LOG_LIFT = 3.0
 _WORDS_A_DISTANT_PLACE = 30.0
 """B counts the name in "praying for Houston" as any word, so it is trusted less for each such."""
@@ -131,7 +133,8 @@ class Decider:
         lifts[some] = np.exp(np.log(lifts[some]) * trust[:, None])
         anchors = world().city_rows[ties.anchors]
         shares = ties.shares / np.float32(255)
-        return Case(lifts, self._country_lifts(claims), anchors, shares, meanings, standing)
+        country_lifts = self._country_lifts(claims) + meanings.has_home[:, None] * _ANY_LANGUAGE
+        return Case(lifts, country_lifts, anchors, shares, meanings, standing)
 
     def terms(self, case: Case, ranker: ClaimRanker) -> Terms:
         powers = np.array(ranker.weights.belief_powers, np.float32)[case.standing, None]

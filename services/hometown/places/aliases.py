@@ -14,7 +14,8 @@ _ALIAS, _LARGE_CITY_ALIAS, _AIRPORT_CODE, _COUNTRY_CODE = 0.1, 0.3, 0.02, 0.01
 _COUNTY, _STATE = 0.2, 0.6
 _COUNTRIES_OF_WELL_KNOWN_COUNTIES = ("GB", "IE")
 _COUNTRY_LANGUAGES = (
-    "en es pt fr de it nl tr id ms fil vi pl sv ru uk ar fa ur hi th ja ko zh zh_Hant"
+    "en es pt fr de it nl tr id ms fil vi pl sv ru uk ar fa ur hi th ja ko zh zh_Hant "
+    "sr_Latn el he ro cs ca"
 )
 _FIRST_FLAG_LETTER = 0x1F1E6
 _HOMES_OF_SCRIPTS = {

@@ -79,7 +79,15 @@ AREAS = {
     "DK": "danmark",
     "FI": "suomi",
     "HU": "magyarország",
-    "GR": "ελλάδα",
+    "ID": "ina, indonesian",
+    "AR": "argentino",
+    "BR": "brasileiro, brasileira, brazilian",
+    "MX": "mexicano, mexicana",
+    "VE": "vzla, venezolano, venezolana",
+    "CO": "colombiano, colombiana",
+    "CL": "chileno, chilena",
+    "ES-IB": "mallorca, majorca, menorca",
+    "ES-CN": "tenerife, gran canaria, lanzarote",
     "KR": "korea, 한국",
     "PS": "palestine, فلسطين",
     "CZ": "czech republic",
@@ -180,6 +188,7 @@ NOT_PLACES = (
     "sin city, valhalla, sparta, narnia, hogwarts, wonderland, neverland, mordor, wakanda, asgard, "
     "home, here, there, nowhere, somewhere, everywhere, online, internet, twitter, space, "
     "africa, asia, europe, europa, eu, oceania, bay, island, male, gay, batman, san, sale, he, "
-    "she, covid, corona, delta, moderna, mundo, tierra, terra, marte, luna, lua, republic, thames"
+    "she, covid, corona, delta, moderna, mundo, tierra, terra, marte, luna, lua, republic, thames, "
+    "capital, rainbow"
 )
 """Alone, these are jokes or plain words, whatever a town on the map is called."""

@@ -16,9 +16,17 @@ _COORDINATES = r"(?:^|[^\d.])(-?\d{1,2}\.\d{2,})\s*,\s*(-?\d{1,3}\.\d{2,})"
 _WARD_AFTER_CITY = r"(\p{Han}{2}[市 ]) ?\p{Han}{1,3}区.*"
 """Few wards are in the gazetteer, and many have the name of a town elsewhere."""
 _BOT_NAME = r"(?i:(?:^|[-_.\d])bot|news(?:feed)?|rss)(?:$|[-_.@\d])|[a-z]Bot\b"
-_SCRIPTS = {"ja": r"[\p{Hiragana}\p{Katakana}]{2}", "ko": r"\p{Hangul}{2}", "th": r"\p{Thai}{3}"}
-"""These scripts give a language away where the platform names none."""
-_ENGLISH_WORDS = [" the ", " and ", " you ", " my ", " for ", " with ", " this "]
+_SIGNS_OF_LANGUAGES = {
+    "ja": r"[\p{Hiragana}\p{Katakana}]{2}",
+    "ko": r"\p{Hangul}{2}",
+    "th": r"\p{Thai}{3}",
+    "ar": r"ة|\bال\p{Arabic}",
+    "ru": r"\p{Cyrillic}[ыэ]",
+    "pt": r"(?i)\b(?:não|você|também)\b",
+    "es": r"[¿¡]|ción\b",
+}
+_ENGLISH_WORDS = [" the ", " and ", " you ", " my ", " for ", " with ", " this ", " of ", " is "]
+"""These give a language away where the platform names none."""
 
 
 def read_claims(posts: pl.DataFrame, geotags: Array, is_repost: Array) -> Ragged:
@@ -90,18 +98,24 @@ def _where(claims: Array, wanted: Array) -> Ragged:
 
 
 def _languages(posts: pl.DataFrame) -> Array:
-    """Guessed English has a distant cue: it tilts an answer, but is no ground for one."""
-    codes, text = posts["lang"], posts["text"]
-    unnamed = (codes.is_null() & (text.str.len_bytes() != text.str.len_chars())).arg_true()
-    if len(unnamed):
-        guesses = (pl.when(pl.first().str.contains(p)).then(pl.lit(c)) for c, p in _SCRIPTS.items())
-        guessed = text[unnamed].to_frame().select(pl.coalesce(guesses)).to_series()
-        codes = codes.clone().scatter(unnamed, guessed)
+    """One English word has a distant cue: it tilts an answer, but is no ground for one."""
+    codes = posts["lang"].clone()
+    unnamed = (codes.is_null() | (codes == "und")).arg_true()
+    text = posts["text"][unnamed]
+    if posts["profile_bio"].count():
+        text += " " + posts["profile_bio"][unnamed].fill_null("")
+    english_words = text.str.find_many(_ENGLISH_WORDS, overlapping=True).list.len()
+    codes.scatter(unnamed.filter(english_words > 0), "en")
+    if (is_foreign := text.str.len_bytes() != text.str.len_chars()).any():
+        signs = _SIGNS_OF_LANGUAGES.items()
+        guess = pl.coalesce(pl.when(pl.first().str.contains(p)).then(pl.lit(c)) for c, p in signs)
+        guessed = text.filter(is_foreign).to_frame().select(guess).to_series()
+        codes.scatter(
+            unnamed.filter(is_foreign).filter(guessed.is_not_null()), guessed.drop_nulls()
+        )
     distinct = codes.drop_nulls().unique()
     subjects = pl.Series(claim.language_subjects(distinct))
     named = codes.replace_strict(distinct, subjects, default=0, return_dtype=pl.Int64).to_numpy()
-    claims = named | Cue.NONE << CUE_SHIFT
-    unnamed = codes.is_null().arg_true()
-    is_english = text[unnamed].str.contains_any(_ENGLISH_WORDS)
-    claims[unnamed.filter(is_english).to_numpy()] = claim.ENGLISH | Cue.ABOUT << CUE_SHIFT
-    return claims
+    is_faint = np.zeros(len(named), bool)
+    is_faint[unnamed.filter(english_words == 1).to_numpy()] = True
+    return named | np.where(is_faint & (named == claim.ENGLISH), Cue.ABOUT, Cue.NONE) << CUE_SHIFT

@@ -53,9 +53,11 @@ def letter_table() -> Array:
 
 
 def _describe(character: str) -> int:
-    if unicodedata.category(character)[0] not in "LMN":
+    plain = unicodedata.normalize("NFKD", character)
+    base = plain[0]
+    # A letter in a circle is listed as a symbol.
+    if unicodedata.category(base if len(plain) == 1 else character)[0] not in "LMN":
         return BREAK << _GAP_SHIFT
-    base = unicodedata.normalize("NFKD", character)[0]
     case = _CAPITAL if base.isupper() else _SMALL if base.islower() else 0
     return ord(base.lower()[0].translate(_SAME_LETTERS)) & _FOLDED | _LETTER | case
 
