@@ -1,8 +1,7 @@
-"""Carmen's look-up of profile locations (version 2), with its largest table of places."""
+"""Carmen's look-up of profile locations (version 2), as it is published."""
 
 import warnings
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,9 +17,7 @@ def _resolver() -> Any:
 
     resolver = carmen.get_resolver(order=["profile"])
     with warnings.catch_warnings(action="ignore"):
-        resolver.load_locations(
-            str(Path(carmen.__file__).parent / "data/geonames_locations_combined.json")
-        )
+        resolver.load_locations()
     return resolver
 
 

@@ -36,8 +36,7 @@ _MEAN_STAY_MS, _OVERLAP_MS = 1000 * DAY_MS, 90 * DAY_MS
 # Set by hand on the data sets of docs/accuracy.md.
 _FOREIGN_SHARE = 0.55
 """How many words of a user from elsewhere are known, beside a local's."""
-_TELLING_WORDS, _MOST_FOREIGN_NATS, _LEAST_FOREIGN_NATS = 60.0, 10.0, -0.5
-"""Known words say little against living abroad, where people write the same language."""
+_TELLING_WORDS, _MOST_FOREIGN_NATS = 80.0, 10.0
 _MENTIONS_BESIDE_TIES = -0.6
 """New mentions partly repeat a user's earlier ties. Only a graph of follows shows how far."""
 
@@ -68,15 +67,10 @@ class LearnedEstimator(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
         return softmax(self.scores(features, area))
 
     def case(self, features: Features, decider: Decider) -> Case:
-        claims = features.heard_claims()
-        odds = (1 / decider.local_share - 1) * np.exp(self._foreign_nats(features))
-        return decider.case(
-            self.belief(features, decider.area),
-            1 / (1 + odds),
-            features.ties,
-            claims,
-            features.words(),
-        )
+        belief, claims = self.belief(features, decider.area), features.heard_claims()
+        # Evidence for any one region is evidence for the area.
+        nats = self._foreign_nats(features) - np.log((belief / decider.area.prior).max(1))
+        return decider.case(belief, nats, features.ties, claims, features.words())
 
     def terms(self, features: Features, decider: Decider) -> Terms:
         return decider.terms(self.case(features, decider), decider.ranker)
@@ -153,7 +147,7 @@ class LearnedEstimator(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
         # Ties inside the area speak for a user in any language.
         nats -= features.ties.vectors.max(1) / UNITS_PER_NAT
         seen = sum(features.tally(each) for each in features.channels if each.shows_presence)
-        return np.maximum(np.where(seen > 0, -np.inf, nats), _LEAST_FOREIGN_NATS)
+        return np.where(seen > 0, -np.inf, nats)
 
 
 def _in_nats(vectors: Array, gain: Array) -> Array:

@@ -35,7 +35,9 @@ class ThesisEstimator(msgspec.Struct, frozen=True, forbid_unknown_fields=True, t
             self.belief(features, decider.area),
             Ragged.empty(len(features.claims), int),
         )
-        case = decider.case(belief, np.ones(len(belief)), features.ties, claims, features.words())
+        case = decider.case(
+            belief, np.full(len(belief), -np.inf), features.ties, claims, features.words()
+        )
         return decider.terms(case, decider.ranker)
 
     def answer(self, features: Features, decider: Decider, calibration: Calibration) -> Answers:

@@ -27,6 +27,8 @@ from hometown.methods.claims.prior import (
 from hometown.methods.claims.ranker import ClaimRanker
 from hometown.methods.claims.zones import Zones, draw_zones
 from hometown.methods.lmm.ties import Ties
+from hometown.places import claim
+from hometown.places.claim import Kind
 from hometown.places.names import names
 
 SITUATIONS = 4
@@ -38,10 +40,14 @@ _SUREST = 0.99
 _LEAST_CHANCE = 1e-4
 _LEAST_LIFTS = np.array([1e-6, 1e-3, 1e-2], np.float32)
 """By `Standing`: B and the ties can be wrong, and may not rule out what a claim says."""
+_LEAST_FOREIGN_NATS = np.array([-6.0, -3.0, -0.5])
+"""The same: known words say little against a home abroad, where people write the same language."""
 _ANCHORED = np.float32(0.75)
 """The part of an anchor's share that lies in that very town."""
 _ANY_LANGUAGE = np.float32(0.04)
 """Platforms often mistake a short post's language, which must not outweigh a stated home."""
+_NOT_ENGLISH = np.float32(0.3)
+"""Other scripts are told apart, so a post in no known language is most likely in English."""
 _MOST_LOG_LIFT = 3.0
 _WORDS_A_DISTANT_PLACE = 30.0
 """B counts the name in "praying for Houston" as any word, so it is trusted less for each such."""
@@ -117,11 +123,15 @@ class Decider:
     def meanings(self, claims: Ragged, words: Array) -> Meanings:
         return meanings_of(claims, words, self._log_lifts)
 
-    def case(self, belief: Array, local: Array, ties: Ties, claims: Ragged, words: Array) -> Case:
-        """`belief` is over the regions, if the user is in the area, and `local` is that chance."""
+    def case(
+        self, belief: Array, foreign_nats: Array, ties: Ties, claims: Ragged, words: Array
+    ) -> Case:
+        """`belief` is over the regions, and `foreign_nats` the evidence for being outside all."""
         meanings = self.meanings(claims, words)
         standing = np.where(meanings.has_home, Standing.STATED, np.diff(meanings.bounds) > 0)
 
+        odds = self._region_prior[-1] / self._region_prior[:-1].sum()
+        local = 1 / (1 + odds * np.exp(np.maximum(foreign_nats, _LEAST_FOREIGN_NATS[standing])))
         masses = np.zeros((len(belief), len(self._region_prior)), np.float32)
         masses[:, :-1], masses[:, -1] = belief * local[:, None], 1 - local
         for empty, heir in self._heirs:
@@ -193,16 +203,14 @@ class Decider:
     def zones(self) -> Zones:
         return draw_zones(self.prior, self._town_regions, countries())
 
-    @cached_property
-    def local_share(self) -> float:
-        """The part of the prior that lies in the model's area."""
-        return 1 - float(self._region_prior[-1])
-
     def _country_lifts(self, claims: Ragged) -> Array:
         """The mean likelihood of a user's languages: their posts are not independent."""
         used = languages_of(claims)
         lifts = np.zeros((len(claims), self._likelihoods.shape[1]), np.float32)
-        lifts[used.lengths == 0] = 1
+        has_written = claims.keep(claim.kinds(claims.values) == Kind.POST).lengths > 0
+        unknown = np.flatnonzero(used.lengths == 0)
+        english = self._likelihoods[names().languages.searchsorted(claim.ENGLISH)]
+        lifts[unknown] = np.where(has_written[unknown, None], english + _NOT_ENGLISH, 1)
         for turn in range(used.lengths.max(initial=0)):
             writers = np.flatnonzero(used.lengths > turn)
             lifts[writers] += self._likelihoods[used.values[used.bounds[writers] + turn]]

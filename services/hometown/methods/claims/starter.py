@@ -14,7 +14,7 @@ from hometown.methods.decision import SITUATIONS, UNCALIBRATED, Calibration
 
 STARTER_WEIGHTS = Weights(
     features={
-        "base": (1.9, -1.3, -0.5, -0.9),
+        "base": (1.9, -1.3, -0.5, -1.5),
         "coordinates": (-0.4, 0.0, 0.0, 0.0),
         "home": (0.5, 3.9, 0.0, 0.0),
         "based": (1.0, 2.5, 1.4, 0.0),
@@ -35,7 +35,7 @@ STARTER_WEIGHTS = Weights(
         "lower case": (-0.2, 0.0, -0.6, 0.0),
         "upper case": (0.3, 0.0, 0.0, 0.0),
         "doubt": (-0.9, -1.2, -1.7, 0.0),
-        "log days": (0.0, 1.0, 0.9, 2.5),
+        "log days": (0.0, 1.0, 0.9, 3.2),
         "log rivals": (-0.3, -0.3, -0.2, -0.3),
         "fading": (0.0, 0.3, 0.2, 1.0),
         "log words": (0.0, 0.0, -0.7, 0.0),
