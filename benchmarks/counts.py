@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 import hometown
-from hometown.api.counting import read_and_estimate
+from hometown.api.counting import estimate_from_posts
 from hometown.api.sources import Reader
 from hometown.counting.areas import LEVELS, areas
 from hometown.counting.table import tabulate
@@ -76,10 +76,9 @@ def main():
     for name, level, model, posts, test in cases(arguments.data, halves=arguments.halves):
         is_kept = pl.Series(np.random.default_rng(0).random(len(test)) < KEPT_SHARE)
         thinned = test.filter((test["longitude"] < EAST_OF) | is_kept)
-        answers = hometown.infer(model, posts, users=test["user_id"]).drop_nulls("place")
         for kind, group in (("whole", test), ("thinned", thinned)):
-            estimate = read_and_estimate(Reader(), model, posts, group["user_id"])
-            true, own = towns_of(group), answers.join(group, "user_id", "semi")
+            estimate, found = estimate_from_posts(Reader(), model, posts, group["user_id"])
+            true, own = towns_of(group), found.answers.drop_nulls("place")
             ways = estimate.by_town("users", 0), towns_of(own), estimate.prior
             errors[f"{name}, by {level}, {kind}"].append([misplaced(w, true, level) for w in ways])
             for each in LEVELS:
