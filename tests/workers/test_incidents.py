@@ -5,6 +5,7 @@ import json
 from importlib.resources import files
 
 import fastavro
+import msgspec
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -136,7 +137,7 @@ def test_news_of_a_distant_disaster_is_no_evidence_of_its_readers_homes(model_pa
         [post | {"is_bot": True} for post in crowd("b", QUAKE, 60)],
         crowd("f", ["Liverpool!", "come on Liverpool", "Liverpool scored"], 60),
         crowd("m", ["#wheniwasakid", "#wheniwasakid oh"], 60, profiles=["Reno, NV"]),
-        crowd("v", ["in Las Vegas", "#lasvegas"], 60, profiles=["Las Vegas, NV"]),
+        crowd("v", ["in Las Vegas", "#lasvegaslife"], 60, profiles=["Las Vegas, NV"]),
     ],
     ids=["nine people", "one account", "a template", "bots", "a club", "a hashtag", "a name"],
 )
@@ -166,6 +167,19 @@ def test_a_stream_stops_bursting_on_its_own_topic(model):
     posts = [post for number in range(5) for post in day(number)]
     found = incidents_of(model, posts + crowd("q", QUAKE, 40, 4 * DAY_MS))
     assert [each["place"] for each in found if each["started_at"] > "2024-04-03"] == ["Reno"]
+
+
+def test_a_local_word_that_is_too_rare_for_the_samples_becomes_usual_too(model):
+    def day(number, texts):
+        quiet = Windows(model).feed(everyday(2, number * DAY_MS)).close()
+        posts = everyday(0.16, number * DAY_MS) + crowd("s", texts, 30, number * DAY_MS)
+        (first,) = Windows(model).feed(posts).close()
+        return [msgspec.structs.replace(first, sample=quiet[0].sample), *quiet[1:]]
+
+    subway = ["subway delays in Reno, NV", "subway delays"]
+    days = [day(number, subway) for number in range(4)] + [day(4, QUAKE)]
+    found = told(IncidentTracker(model), *(summary for each in days for summary in each))
+    assert [each["started_at"][5:10] for each in found] == ["03-31", "04-01", "04-02", "04-04"]
 
 
 def test_a_look_opens_an_incident_that_the_window_confirms_under_the_same_id(model):

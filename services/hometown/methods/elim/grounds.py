@@ -3,7 +3,6 @@
 from functools import cached_property
 
 import numpy as np
-import polars as pl
 
 from hometown.arrays import Array
 from hometown.methods.elim.event import Event
@@ -67,7 +66,16 @@ class Grounds:
             return False
         gazetteer = self._window.gazetteer
         at = gazetteer.positions(np.unique(self._sites.town[candidate.locals]))
-        towns = gazetteer.towns[at].select(pl.concat_str("place", "state", ignore_nulls=True))
-        names = "|".join(towns.to_series()).lower().replace(" ", "")
-        ids = gazetteer.ids[at]
-        return any(term not in names and find_town(term) not in ids for term in event.terms)
+        towns, ids = gazetteer.towns[at], gazetteer.ids[at]
+        names = {
+            name.lower().replace(" ", "") for name in {*towns["place"], *towns["state"]} if name
+        }
+
+        def is_name(term: str) -> bool:
+            """Also a part of one ("vegas"), a town's everyday tag ("chicagolife") or "nyc"."""
+            is_like = any(
+                term in name or (len(name) > 3 and term.startswith(name)) for name in names
+            )
+            return is_like or find_town(term) in ids
+
+        return not all(map(is_name, event.terms))

@@ -1,7 +1,7 @@
 """What is usual in this very stream, so that a stream about floods does not burst on "flood"."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import msgspec
 import numpy as np
@@ -16,6 +16,7 @@ from hometown.methods.elim.default import DefaultDetector
 from hometown.methods.elim.event import LEAST_PEOPLE, Event
 from hometown.methods.elim.sample import Sample, pool
 from hometown.methods.elim.settings import EventSettings
+from hometown.methods.elim.summary import Summary
 from hometown.methods.elim.window import Window
 from hometown.text.tokens import word_hashes
 
@@ -40,9 +41,12 @@ class Habits:
     gazetteer: Gazetteer
     settings: EventSettings
     timing: Timing
+    daily_terms: Mapping[str, float] = field(default_factory=dict)
+    """The rates of terms that make events every day, and may be too rare for samples to show."""
 
-    def after(self, samples: Sequence[Sample]) -> "Habits":
-        """As these samples show them, unless they are too few."""
+    def after(self, days: Sequence[Sequence[Summary]]) -> "Habits":
+        """As the summaries of these days show them, unless they hold too few posts."""
+        samples = [summary.sample for day in days for summary in day if summary.sample]
         rows, sites = pool(samples[:: sum(map(len, samples)) // _MOST_POSTS + 1])
         baseline = Baseline.learn(rows, self.timing, _LEAST_POSTS)
         if not baseline.is_known:
@@ -52,7 +56,9 @@ class Habits:
         points = self.gazetteer.points[self.gazetteer.positions(towns)]
         # A few people with a place do not show where everyone else is.
         shares = people / (people.sum() + LEAST_PEOPLE)
-        return replace(self, baseline=baseline, points=points, shares=shares)
+        peaks = list(map(_peak_rates, days))
+        daily = {term: min(day.get(term, 0) for day in peaks) for term in peaks[0]}
+        return replace(self, baseline=baseline, points=points, shares=shares, daily_terms=daily)
 
     def unusual_part(self, event: Event, volume: int) -> Event | None:
         """The event without the terms that this stream always has; None if little is left."""
@@ -60,8 +66,9 @@ class Habits:
             return None
         # A word that is too rare for the samples to show may well be rarer than their floor.
         rates = [self.baseline.seen(word_hashes([term])).max(initial=0) for term in event.terms]
+        daily = [self.daily_terms.get(term, 0) for term in event.terms]
         people = np.array(list(event.terms.values()))
-        is_unusual = is_burst(people, np.array(rates) * volume, self.settings)
+        is_unusual = is_burst(people, np.maximum(rates, daily) * volume, self.settings)
         is_unusual |= np.isin(list(event.terms), [word.lower() for word in self.settings.keywords])
         if 2 * people[is_unusual].sum() < people.max(initial=1):
             return None
@@ -98,3 +105,11 @@ class Habits:
             if event.naming_chance <= (_NAMING_CHANCE if len(event.terms) > 1 else _ONE_TERM_CHANCE)
             and not self._is_usual_place(event)
         ]
+
+
+def _peak_rates(summaries: Sequence[Summary]) -> dict[str, float]:
+    peaks: dict[str, float] = {}
+    for summary in summaries:
+        for term, people in (item for event in summary.events for item in event.terms.items()):
+            peaks[term] = max(peaks.get(term, 0), people / summary.volume)
+    return peaks

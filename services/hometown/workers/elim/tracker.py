@@ -152,7 +152,7 @@ class IncidentTracker:
             past = [self._days[d] for d in range(day - _PAST_DAYS, day) if self._days.get(d)]
             habits = self._first_habits
             if len(past) >= _LEAST_PAST_DAYS:
-                habits = habits.after(self._samples(sorted(set().union(*past))))
+                habits = habits.after([[self._closed[w] for w in sorted(day)] for day in past])
             # Days are mostly taken in order, and each baseline is large.
             self._habits = dict(list(self._habits.items())[-1:]) | {day: habits}
         return self._habits[day]
