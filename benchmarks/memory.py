@@ -6,6 +6,7 @@ import time
 from dataclasses import replace
 
 import numpy as np
+from redis import Redis
 
 import hometown
 from benchmarks.load import (
@@ -33,6 +34,11 @@ from tests.support.deployment import send_posts, settle, wait_for
 _DAY_POSTS_PER_USER = 20
 
 
+def _data_bytes(client: Redis) -> int:
+    memory = client.info("memory")
+    return memory["used_memory"] - memory["mem_clients_normal"]
+
+
 def redis_per_user(servers: Bench, people: int, regions: int | None) -> None:
     """With no regions, under the starter model. Claims and answers are in the figure."""
     count = people * _DAY_POSTS_PER_USER
@@ -40,17 +46,15 @@ def redis_per_user(servers: Bench, people: int, regions: int | None) -> None:
     day = world(people).posts(count, posts_per_second=count / 86_400)
     with servers.topic(day) as topic, servers.deployment(topic) as (settings, [redis]):
         client = client_of(redis)
-        empty_bytes = client.info("memory")["used_memory"]
         with Service(model, settings, servers.folder) as service:
             settle(settings, service, timeout_s=1800)
         # The service's own keys, and the events, do not grow with the users.
         keys = list(client.scan_iter(count=10_000))
         client.delete(*(key for key in keys if not key.startswith(KEY_PREFIX)))
-        client.script_flush("SYNC")
-        users, held = client.dbsize(), client.info("memory")
-        ours = (held["used_memory"] - held["mem_clients_normal"] - empty_bytes) / users
+        users, full_bytes = client.dbsize(), _data_bytes(client)
+        client.execute_command("FLUSHALL", "SYNC")
+        ours = (full_bytes - _data_bytes(client)) / users
         used = len(hometown.load_model(model).region_towns) if model else 1
-        client.flushall()
         pipeline, random = client.pipeline(transaction=False), np.random.default_rng(0)
         for user in range(2000):
             pipeline.hset(
@@ -77,7 +81,7 @@ def long_run(servers: Bench, posts: int, users: int) -> None:
         service.wait_until_ready()
         pids = roles_of(service)
         for tenth in range(1, 11):
-            peaks = dict.fromkeys(pids, 0)
+            peaks = {role: round(memory_mb(pid, "VmRSS")) for role, pid in pids.items()}
             while service.metric("hometown_posts_total") < posts * tenth // 10:
                 peaks = {r: max(peaks[r], round(memory_mb(p, "VmRSS"))) for r, p in pids.items()}
                 time.sleep(0.5)
