@@ -34,6 +34,7 @@ lint: .venv/installed
 
 bench: install
 	$(if $(DATA),,$(error Name the folder of data sets: make bench DATA=FOLDER))
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[baselines]"
 	$(BIN)/python -m benchmarks --data "$(DATA)"
 
 $(BIN)/pip:

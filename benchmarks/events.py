@@ -13,11 +13,12 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.crowd import Crowd
 from benchmarks.datasets import DataSet
 from hometown.core.rows import Rows, tokenise
 from hometown.fitting.fit import fit_model
 from hometown.geo.gazetteer import world
-from hometown.synthetic.world import START_MS, World
+from hometown.synthetic.world import START_MS
 
 _REAL_POSTS = 20_000
 _WINDOW_S = 600
@@ -54,14 +55,15 @@ def real_window(folder: Path) -> None:
 
 
 def generated_window(posts: int) -> None:
-    people = World(round(posts / _POSTS_A_USER), labelled_share=0.15)
+    people = Crowd(round(posts / _POSTS_A_USER), labelled_share=0.15)
     rate = posts / _WINDOW_S
 
-    def rows_of(count: int, start_ms: int) -> Rows:
-        frames = people.posts(count, start_ms=start_ms, posts_per_second=rate)
+    def rows_of(count: int, start_ms: int, events: list | None = None) -> Rows:
+        frames = people.posts(count, start_ms=start_ms, posts_per_second=rate, events=events)
         return Rows.concat([tokenise(frame, world()) for frame in frames])
 
-    model = fit_model(people.labels, rows_of(round(posts * _ARCHIVE_SHARE), START_MS), None)
+    # Events in the archive would teach the model that their terms are usual.
+    model = fit_model(people.labels, rows_of(round(posts * _ARCHIVE_SHARE), START_MS, []), None)
     start_ms = START_MS + _WINDOW_S * 1000
     rows = rows_of(posts, start_ms)
     planted = people.events(posts, start_ms=start_ms, posts_per_second=rate)
