@@ -15,8 +15,8 @@ import polars as pl
 import hometown
 from benchmarks.accuracy_runs import Run, ablate, run_all, shuffled_errors
 from benchmarks.baselines import run_baselines, sgc_alone
-from benchmarks.baselines_thesis import run_comparators
 from benchmarks.baselines_profile import carmen_errors
+from benchmarks.baselines_thesis import run_comparators
 from benchmarks.datasets import DataSet
 from hometown.arrays import Array
 from hometown.batch.pipeline import infer
