@@ -125,14 +125,18 @@ UNSURE = [
 ]
 
 
-def answers_to(model, cases):
+def posts_for(cases):
     posts = [
         {"user_id": f"case {number:03}", "time_ms": NOON_MS + day * DAY_MS} | each
         for number, case in enumerate(cases)
         for day, each in enumerate(case)
     ]
+    return posts_of(*posts)
+
+
+def answers_to(model, cases):
     users = pl.Series([f"case {number:03}" for number in range(len(cases))])
-    return infer(model, [tokenise(posts_of(*posts), world_towns())], users=users).answers
+    return infer(model, [tokenise(posts_for(cases), world_towns())], users=users).answers
 
 
 @pytest.fixture(params=["starter", "fitted"])

@@ -1,5 +1,7 @@
 """A user's claims do not depend on how their posts arrive."""
 
+from dataclasses import replace
+
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -8,10 +10,15 @@ from hometown.arrays import Ragged
 from hometown.core.rows import tokenise
 from hometown.core.timing import DAY_MS
 from hometown.geo.gazetteer import world
+from hometown.model.starter import starter_model
 from hometown.places import claim
 from hometown.places.claim import Kind
 from hometown.places.lookup import find_town, profile_towns
 from hometown.places.merging import KEPT, merge_claims
+from hometown.records.changes import Changes
+from hometown.records.changes import Kind as Change
+from hometown.records.codec import pack
+from hometown.records.updates import Updater
 from tests.support.claims import NOON_MS, posts_of
 
 PLACES = st.sampled_from([None, "", "Hogwarts", "Austin, TX", "Leeds / Paris", "I live in Oslo"])
@@ -57,3 +64,25 @@ def test_chatter_stays_small_and_cannot_push_out_a_stated_home():
     chatter = [{"text": "Go Chicago", "time_ms": NOON_MS + day * DAY_MS} for day in range(1, 100)]
     kinds = claim.kinds(merged([{"text": "I live in Oslo"}], chatter).values).tolist()
     assert (kinds.count(Kind.STATED), kinds.count(Kind.NAMED)) == (1, KEPT[Kind.NAMED])
+
+
+def test_a_scrub_drops_the_geotags_before_it_and_nothing_else():
+    model = starter_model()
+    tagged = {"latitude": 51.5, "longitude": -0.12, "profile_location": "Leeds"}
+    rows = tokenise(posts_of(tagged, tagged | {"time_ms": NOON_MS + DAY_MS}), world())
+    posts = replace(Changes.of(rows.user_id, Change.POST, np.array([1, 3])), claims=rows.claims)
+    posts = replace(posts, time_ms=rows.time_ms)
+    updater = Updater(model, {}.__getitem__)
+
+    def kinds_after(*batches):
+        blobs = [None]
+        for batch in batches:
+            records = updater.apply(Changes.concat(batch), blobs).records
+            blobs = pack(records, updater.layout)
+        kinds = claim.kinds(records.claims.values).tolist()
+        return kinds.count(Kind.GEOTAG), kinds.count(Kind.PROFILE)
+
+    between, after = (Changes.of(rows.user_id.slice(0, 1), Change.SCRUB, at) for at in (2, 4))
+    assert kinds_after([posts]) == (2, 1)
+    assert kinds_after([posts, between]) == (1, 1)
+    assert kinds_after([posts], [after]) == (0, 1)

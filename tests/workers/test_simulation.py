@@ -7,9 +7,11 @@ from polars.testing import assert_frame_equal
 import hometown
 from hometown.core.rows import tokenise
 from hometown.demo.servers import PrivateRedis
+from hometown.model.starter import starter_model
 from hometown.records.updates import Updater
 from hometown.stream.partition import KEEP_NOTHING
 from hometown.workers.olim import shard
+from tests.model.test_plain_cases import SURE, posts_for
 from tests.support.chaos import everything_in
 from tests.support.deployment import in_order, inferred
 from tests.support.simulation import Simulation
@@ -75,3 +77,14 @@ def test_the_simulation_notices_when_the_replay_guard_is_gone(
     monkeypatch.setattr(Updater, "_is_fresh", staticmethod(lambda batch, _: batch.offset >= 0))
     Simulation(model, url, 1, fault_rate=0.02).run(rows)
     assert everything_in(url) != undisturbed
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_claims_survive_crashes_and_any_order_under_the_starter(url, seed):
+    model, posts = starter_model(), posts_for([case for _, case in SURE])
+    rows = tokenise(posts, model.gazetteer)
+    later = rows.time_ms > rows.time_ms.min()
+    Simulation(model, url, seed, fault_rate=0.05).run(rows.where(later), rows)
+    answers = hometown.locate(redis=url)
+    assert len(answers) == len(SURE)
+    assert_frame_equal(answers, hometown.infer(model, posts), check_exact=True)
