@@ -11,7 +11,7 @@ from hometown.arrays import KeyIndex
 from hometown.core.rows import tokenise
 from hometown.core.timing import DAY_MS
 from hometown.fitting.fit import fit_model
-from hometown.fitting.ranker import Lesson, _flatten, _slopes, _unflatten
+from hometown.fitting.ranker import HeldOut, _flatten, _slopes, _unflatten
 from hometown.geo.gazetteer import world as gazetteer
 from hometown.methods.archive import Posts
 from hometown.methods.claims.starter import STARTER_WEIGHTS
@@ -81,12 +81,12 @@ def test_the_slopes_are_those_of_the_log_chances():
     claims = Posts.of(rows, rows.user, model.parameters.timing).claims()
     features = model.features(rows.user, no_evidence(model, 4), rows.time_ms, claims)
     homes = [find_town(town) for town in ("Portland, ME", "Dover, UK", "Katy, TX", "Oslo")]
-    case = model.estimator.case(features, model.decider)
-    lesson = Lesson(model.decider, case, gazetteer().positions(np.array(homes)))
+    grounds = model.estimator.grounds(features, model.decider)
+    held = HeldOut(model.decider, grounds, gazetteer().positions(np.array(homes)))
 
     def at(values):
         ranker = replace(model.ranker, weights=_unflatten(values, STARTER_WEIGHTS))
-        return _slopes(lesson, ranker, KeyIndex(ranker.name_keys))
+        return _slopes(held, ranker, KeyIndex(ranker.name_keys))
 
     start = _flatten(STARTER_WEIGHTS)
     step = np.random.default_rng(0).normal(0, 0.003, len(start))

@@ -21,8 +21,8 @@ from hometown.methods.decision import (
     SITUATIONS,
     STATED,
     Calibration,
-    Case,
     Decider,
+    Grounds,
     Standing,
 )
 from hometown.methods.olim.tl_words import newly_local_words
@@ -66,23 +66,23 @@ class LearnedEstimator(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
     def belief(self, features: Features, area: Area) -> Array:
         return softmax(self.scores(features, area))
 
-    def case(self, features: Features, decider: Decider) -> Case:
+    def grounds(self, features: Features, decider: Decider) -> Grounds:
         belief, claims = self.belief(features, decider.area), features.heard_claims()
         # Evidence for any one region is evidence for the area.
         nats = self._foreign_nats(features) - np.log((belief / decider.area.prior).max(1))
-        return decider.case(belief, nats, features.ties, claims, features.words())
+        return decider.grounds(belief, nats, features.ties, claims, features.words())
 
     def terms(self, features: Features, decider: Decider) -> Terms:
-        return decider.terms(self.case(features, decider), decider.ranker)
+        return decider.terms(self.grounds(features, decider), decider.ranker)
 
     def answer(self, features: Features, decider: Decider, calibration: Calibration) -> Answers:
-        case = self.case(features, decider)
+        grounds = self.grounds(features, decider)
         summed = self._summed_sources(features)
         situation = np.where(summed > 0, features.situations(), CLAIMS_ONLY)
         return Answers.of(
-            decider.choose(decider.terms(case, decider.ranker)),
+            decider.choose(decider.terms(grounds, decider.ranker)),
             summed | features.claimed_sources(),
-            np.where(case.standing == Standing.STATED, STATED, situation),
+            np.where(grounds.standing == Standing.STATED, STATED, situation),
             calibration,
             features.are_impersonal(),
         )

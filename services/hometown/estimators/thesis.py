@@ -35,10 +35,10 @@ class ThesisEstimator(msgspec.Struct, frozen=True, forbid_unknown_fields=True, t
             self.belief(features, decider.area),
             Ragged.empty(len(features.claims), int),
         )
-        case = decider.case(
+        grounds = decider.grounds(
             belief, np.full(len(belief), -np.inf), features.ties, claims, features.words()
         )
-        return decider.terms(case, decider.ranker)
+        return decider.terms(grounds, decider.ranker)
 
     def answer(self, features: Features, decider: Decider, calibration: Calibration) -> Answers:
         """The likeliest region's town, or the user's first anchor if it lies there."""

@@ -7,7 +7,7 @@ import numpy as np
 from hometown.arrays import Array
 from hometown.estimators.learned import LearnedEstimator
 from hometown.estimators.protocol import Answers, Estimator, Features
-from hometown.fitting.ranker import Lesson, fit_ranker
+from hometown.fitting.ranker import HeldOut, fit_ranker
 from hometown.fitting.trials import Trials
 from hometown.geo.distance import NEAR_KM, SAME_TOWN_KM, arc_km
 from hometown.geo.gazetteer import NO_TOWN, world
@@ -40,8 +40,8 @@ def finish(
     ]
     no_profiles = _without_profiles(trials.new)
     if isinstance(estimator, LearnedEstimator):
-        lessons = _lessons(training, deciders, estimator, [trials.new, *no_profiles])
-        ranker = fit_ranker(lessons, ranker)
+        held_out = _held_out(training, deciders, estimator, [trials.new, *no_profiles])
+        ranker = fit_ranker(held_out, ranker)
         deciders = [decider.with_ranker(ranker) for decider in deciders]
 
     answers = [
@@ -63,19 +63,19 @@ def finish(
     )
 
 
-def _lessons(
+def _held_out(
     training: TrainingSet,
     deciders: list[Decider],
     estimator: LearnedEstimator,
     trials: list[Features],
-) -> list[Lesson]:
-    lessons = []
+) -> list[HeldOut]:
+    held_out = []
     for fold, decider in zip(training.folds, deciders, strict=True):
         for trial in trials:
             users = fold[trial.has_place_claims()[fold]]
-            case = estimator.case(trial.take(users), decider)
-            lessons.append(Lesson(decider, case, training.town_rows[users]))
-    return lessons
+            grounds = estimator.grounds(trial.take(users), decider)
+            held_out.append(HeldOut(decider, grounds, training.town_rows[users]))
+    return held_out
 
 
 def _without_profiles(trial: Features) -> list[Features]:

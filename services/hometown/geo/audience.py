@@ -2,24 +2,24 @@
 
 import polars as pl
 
-_REACH = {
+_UPTAKE = {
     1.0: "US GB JP CA AU IE NZ NL SG SA KW QA BH PR",
     0.4: "ES FR BE SE NO DK FI IS CH PT LU MT CY BR AR CL UY MX CO VE PA CR TR KR TH MY PH HK OM "
     "AE IL JM TT BB BS",
     0.2: "DE AT IT PL GR CZ EE LV LT SI RS HR ID ZA EC PE PY DO SV TW LB JO",
     0.01: "CN KP TM ER CD NE TD CF SS BI",
 }
-_USUAL_REACH = 0.08
+_USUAL_UPTAKE = 0.08
 """Users a head, beside the US. These are rough tiers from general knowledge, and were not tuned."""
 _SECOND_LANGUAGE_USE = 0.15
 """How much people post in a language that they know, where it has no official standing."""
 _OFFICIAL = ("official", "de_facto_official")
 
 
-def reach(country: pl.Expr) -> pl.Expr:
+def uptake(country: pl.Expr) -> pl.Expr:
     """How many users a country has for each of its people, where the US has 1."""
-    tiers = {code: tier for tier, codes in _REACH.items() for code in codes.split()}
-    return country.replace_strict(tiers, default=_USUAL_REACH, return_dtype=pl.Float64)
+    tiers = {code: tier for tier, codes in _UPTAKE.items() for code in codes.split()}
+    return country.replace_strict(tiers, default=_USUAL_UPTAKE, return_dtype=pl.Float64)
 
 
 def read_languages(countries: list[str]) -> pl.DataFrame:

@@ -53,7 +53,7 @@ _WORDS_A_DISTANT_PLACE = 30.0
 """B counts the name in "praying for Houston" as any word, so it is trusted less for each such."""
 _LEAST_IN_A_DISTRIBUTION = 1e-5
 
-Rows = tuple[tuple[float, ...], ...]
+BySituation = tuple[tuple[float, ...], ...]
 
 
 class Standing(IntEnum):
@@ -67,8 +67,8 @@ class Standing(IntEnum):
 class Calibration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Corrections that make a distribution's own figures hold for held-out users."""
 
-    slopes: Rows
-    shifts: Rows
+    slopes: BySituation
+    shifts: BySituation
     """Of the log odds: for each situation, and each of an answer's four chances."""
     radius_scales: tuple[float, ...]
 
@@ -93,7 +93,7 @@ def log_odds(chance: Array) -> Array:
     return odds
 
 
-class Case(NamedTuple):
+class Grounds(NamedTuple):
     """What is known of a batch of users, before the ranker has scored it."""
 
     lifts: Array
@@ -123,9 +123,9 @@ class Decider:
     def meanings(self, claims: Ragged, words: Array) -> Meanings:
         return meanings_of(claims, words, self._log_lifts)
 
-    def case(
+    def grounds(
         self, belief: Array, foreign_nats: Array, ties: Ties, claims: Ragged, words: Array
-    ) -> Case:
+    ) -> Grounds:
         """`belief` is over the regions, and `foreign_nats` the evidence for being outside all."""
         meanings = self.meanings(claims, words)
         standing = np.where(meanings.has_home, Standing.STATED, np.diff(meanings.bounds) > 0)
@@ -144,21 +144,21 @@ class Decider:
         anchors = world().city_rows[ties.anchors]
         shares = ties.shares / np.float32(255)
         country_lifts = self._country_lifts(claims) + meanings.has_home[:, None] * _ANY_LANGUAGE
-        return Case(lifts, country_lifts, anchors, shares, meanings, standing)
+        return Grounds(lifts, country_lifts, anchors, shares, meanings, standing)
 
-    def terms(self, case: Case, ranker: ClaimRanker) -> Terms:
-        powers = np.array(ranker.weights.belief_powers, np.float32)[case.standing, None]
-        lifts, users = np.exp(np.log(case.lifts) * powers), np.arange(len(case.lifts))
-        regions = self._town_regions[case.anchors]
+    def terms(self, grounds: Grounds, ranker: ClaimRanker) -> Terms:
+        powers = np.array(ranker.weights.belief_powers, np.float32)[grounds.standing, None]
+        lifts, users = np.exp(np.log(grounds.lifts) * powers), np.arange(len(grounds.lifts))
+        regions = self._town_regions[grounds.anchors]
         whole = np.take_along_axis(lifts, regions, 1)
-        for region, lift, share in zip(regions.T, whole.T, case.anchor_shares.T, strict=True):
+        for region, lift, share in zip(regions.T, whole.T, grounds.anchor_shares.T, strict=True):
             lifts[users, region] -= lift * share * _ANCHORED
-        anchored = whole * case.anchor_shares * self._region_prior[regions] * _ANCHORED
-        meanings = case.meanings
+        anchored = whole * grounds.anchor_shares * self._region_prior[regions] * _ANCHORED
+        meanings = grounds.meanings
         return Terms(
             np.maximum(lifts, _LEAST_LIFTS[0]),
-            case.country_lifts,
-            case.anchors.astype(np.int64),
+            grounds.country_lifts,
+            grounds.anchors.astype(np.int64),
             anchored.astype(np.float32),
             meanings.bounds,
             meanings.witnesses,

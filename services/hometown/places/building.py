@@ -5,7 +5,7 @@ import polars as pl
 
 from hometown.arrays import Array, bounds_of
 from hometown.geo import geonames
-from hometown.geo.audience import reach, read_languages
+from hometown.geo.audience import read_languages, uptake
 from hometown.geo.cities import nearest_alike
 from hometown.geo.gazetteer import world
 from hometown.places import cue_words, nicknames
@@ -40,7 +40,7 @@ def build_names() -> Names:
     )
     towns = gazetteer.towns.with_row_index("row").join(countries, "country", maintain_order="left")
     is_answer = pl.col("city_id") == pl.col("geonames_id")
-    towns = towns.with_columns(users=pl.col("population") * reach(pl.col("country")) * is_answer)
+    towns = towns.with_columns(users=pl.col("population") * uptake(pl.col("country")) * is_answer)
     places = _places(towns)
     sources = _sources(towns, places)
     meanings = _meanings(sources, places, letters)
@@ -161,7 +161,7 @@ def _meanings(sources: pl.DataFrame, places: pl.DataFrame, letters: Array) -> pl
     """One row for each name and place, in the order of keys and then the likeliest first."""
     named = _with_keys(all_names(sources), letters)
     named = named.filter(pl.col("size") > 1, pl.col("name").str.contains(r"[^\d\s-]"))
-    users = pl.col("population") * reach(pl.col("country")) * pl.col("trust")
+    users = pl.col("population") * uptake(pl.col("country")) * pl.col("trust")
     meanings = (
         named.join(sources.drop("name"), "source")
         .group_by("key", "place")

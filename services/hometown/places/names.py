@@ -65,7 +65,7 @@ class Names(NamedTuple):
     meanings: Array
     """The places that each name may mean, likeliest first."""
     users: Array
-    """For each meaning: the people behind it, at their country's `reach`."""
+    """For each meaning: the people behind it, at their country's `uptake`."""
     ids: Array
     """For each place: its GeoNames id."""
     levels: Array

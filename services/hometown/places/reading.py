@@ -118,4 +118,6 @@ def _languages(posts: pl.DataFrame) -> Array:
     named = codes.replace_strict(distinct, subjects, default=0, return_dtype=pl.Int64).to_numpy()
     is_faint = np.zeros(len(named), bool)
     is_faint[unnamed.filter(english_words == 1).to_numpy()] = True
-    return named | np.where(is_faint & (named == claim.ENGLISH), Cue.ABOUT, Cue.NONE) << CUE_SHIFT
+    cues = np.where(is_faint & (named == claim.ENGLISH), Cue.ABOUT, Cue.NONE)
+    claims: Array = named | cues << CUE_SHIFT
+    return claims
