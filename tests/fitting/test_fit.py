@@ -139,10 +139,10 @@ def test_a_forgotten_user_leaves_no_trace(parameters):
         frame = pl.DataFrame(edges, ["follower", "followee"], orient="row")
         return fit_model(labels_of(homes), rows_of(posts_of(posts)), [frame], parameters, **options)
 
-    never_there = fitted(homes, [*posts, ("u3", START_MS, "see you")], edges)
+    never_there = fitted(homes, [*posts, ("u3", START_MS, "goodbye")], edges)
     forgotten = fitted(
         {**homes, "Gone": CITIES["Miami"]},
-        [*posts, ("u3", START_MS, "see you @GONE"), ("Gone", START_MS, "hello @u1")],
+        [*posts, ("u3", START_MS, "goodbye @GONE"), ("Gone", START_MS, "hello @u1")],
         [*edges, ("Gone", "u2"), ("u44", "Gone")],
         forgotten=user_keys(pl.Series(["Gone"])),
     )

@@ -42,8 +42,6 @@ _LEAST_LIFTS = np.array([1e-6, 1e-3, 1e-2], np.float32)
 """By `Standing`: B and the ties can be wrong, and may not rule out what a claim says."""
 _LEAST_FOREIGN_NATS = np.array([-6.0, -3.0, -0.5])
 """The same: known words say little against a home abroad, where people write the same language."""
-_ANCHORED = np.float32(0.75)
-"""The part of an anchor's share that lies in that very town."""
 _ANY_LANGUAGE = np.float32(0.04)
 """Platforms often mistake a short post's language, which must not outweigh a stated home."""
 _NOT_ENGLISH = np.float32(0.3)
@@ -152,8 +150,8 @@ class Decider:
         regions = self._town_regions[grounds.anchors]
         whole = np.take_along_axis(lifts, regions, 1)
         for region, lift, share in zip(regions.T, whole.T, grounds.anchor_shares.T, strict=True):
-            lifts[users, region] -= lift * share * _ANCHORED
-        anchored = whole * grounds.anchor_shares * self._region_prior[regions] * _ANCHORED
+            lifts[users, region] -= lift * share
+        anchored = whole * grounds.anchor_shares * self._region_prior[regions]
         meanings = grounds.meanings
         return Terms(
             np.maximum(lifts, _LEAST_LIFTS[0]),

@@ -22,6 +22,8 @@ MOST_TOWNS = 256
 _WITNESSES = len(Witness)
 _CLOSE = np.float32((EARTH_RADIUS_KM / 20.0) ** 2)
 _AROUND = np.float32((EARTH_RADIUS_KM / 120.0) ** 2)
+_IN_ANCHOR_TOWN = np.float32(0.75)
+"""The part of an anchor's mass that lies in that very town, and not elsewhere in its zone."""
 _ONE = np.float32(1)
 
 
@@ -86,8 +88,10 @@ def weigh(zones: Zones, terms: Terms, user: int, room: Weighing) -> tuple[int, i
         if terms.anchor_shares[user, i] > 0:
             town = terms.anchors[user, i]
             at, count = _list_town(room, size, count, town)
-            lift = by_country[zones.countries[zones.town_zones[town]]]
-            bases[at] += terms.anchor_shares[user, i] * lift
+            zone = zones.town_zones[town]
+            mass = terms.anchor_shares[user, i] * by_country[zones.countries[zone]]
+            bases[at] += mass * _IN_ANCHOR_TOWN
+            bases[zone] = masses[zone] = bases[zone] + mass * (_ONE - _IN_ANCHOR_TOWN)
 
     for meaning in range(terms.bounds[user], terms.bounds[user + 1]):
         witness, place = terms.witnesses[meaning], terms.places[meaning]
