@@ -14,6 +14,7 @@ RUNS = [
     ["accuracy", data],
     ["real_data", data],
     ["events", data],
+    ["incidents", data],
     ["counts", data],
     ["latency"],
     ["scaling"],
