@@ -107,3 +107,8 @@ def test_user_ids_come_once_each_in_order(tmp_path):
     assert read_user_ids(write(path, "name,user_id\n")).to_list() == []
     with pytest.raises(InputError, match="no column for user_id"):
         read_user_ids(write(path, "ann\nbob\n"))
+
+
+def test_a_spreadsheets_totals_row_is_no_edge(tmp_path):
+    (path := tmp_path / "edges.csv").write_text("follower,followee\ntotal,2\n3,4\nTotal,6\n")
+    assert pl.concat(read_edges(path)).rows() == [("total", "2"), ("3", "4")]

@@ -1,5 +1,6 @@
 """Labels, edges and lists of users, from files and from users' data frames."""
 
+import re
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any
@@ -23,6 +24,8 @@ LABEL_SCHEMA = pl.Schema(
 )
 _FEWEST_TO_JUDGE, _MOST_TO_JUDGE = 5, 1000
 _BY_A_TOWN_KM = 30.0
+_TOTALS_ROW = re.compile(r"(?i)(grand )?(total|sum)s?:?,[\d.,]+")
+"""A spreadsheet's last row, which would pass for an edge."""
 
 
 def read_labels(
@@ -89,6 +92,9 @@ def _read(
                 fields["latitude"], fields["longitude"], faults, "bad_coordinates"
             )
         rows = faults.keep_sound(pl.DataFrame(dict(zip(layout.required, columns, strict=True))))
+        if layout is EDGES and len(rows) and _TOTALS_ROW.fullmatch(",".join(rows.row(-1))):
+            rows = rows[:-1]
+            report.count("totals_row", 1)
         tally.add(batch.where, Decoded(rows, skipped=faults.skipped, dead=faults.found))
         if len(rows):
             yield rows
