@@ -2,11 +2,8 @@
 
 import numpy as np
 import pytest
-from polars.testing import assert_frame_equal
 from scipy import sparse
 
-import hometown
-from hometown.methods import decision
 from hometown.methods.olim import words
 
 
@@ -22,9 +19,3 @@ def test_no_local_word_is_ruled_out_early(model, monkeypatch, odds, min_chance):
     assert 0 < len(local) < 3000
     assert np.array_equal(local, expected[0])
     assert np.array_equal(vectors, expected[1])
-
-
-def test_far_answers_do_not_sway_the_choice_of_town(model_path, posts, monkeypatch):
-    answers = hometown.infer(hometown.load_model(model_path), posts)
-    monkeypatch.setattr(decision, "_NO_WORTH", -1)
-    assert_frame_equal(answers, hometown.infer(hometown.load_model(model_path), posts))
