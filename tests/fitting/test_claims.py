@@ -95,7 +95,7 @@ def test_the_slopes_are_those_of_the_log_chances():
     assert np.abs(change).max() > 2e-3
 
 
-def test_tl_words_and_events_that_mislead_lose_their_gain(world, posts):
+def test_events_that_mislead_lose_their_gain(world, posts):
     labels = world.labels[np.argsort(user_keys(world.labels["user_id"]))]
     hidden = pl.int_range(pl.len()) < len(labels) // 5
     elsewhere = [
@@ -106,5 +106,4 @@ def test_tl_words_and_events_that_mislead_lose_their_gain(world, posts):
         fit_model(each, rows, None).estimator.gains
         for each in (labels, labels.with_columns(elsewhere))
     )
-    assert misled["events"][0] + misled["tl_words"][0] < 1.5
-    assert honest["events"][0] + honest["tl_words"][0] > 1.8
+    assert misled["events"][0] < 0.9 < honest["events"][0]

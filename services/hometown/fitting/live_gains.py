@@ -19,14 +19,16 @@ from hometown.model.model import Model
 
 _MOST_BUCKETS, _FEWEST_PLACED_POSTS, _MOST_POSTS = 60, 20, 50_000
 """Only the busiest windows and periods are replayed, which bounds the cost."""
-_PRECISION, _LEAST_GAIN = 30.0, 0.25
+_PRECISION, _LEAST_GAIN = 300.0, 0.25
+"""Set on `disasters`. The vectors are log-likelihood ratios already, and a replay with a fifth of
+the homes missing understates them, so it takes many users to move a gain far from 1."""
 
 
 def with_live_gains(model: Model, training: TrainingSet) -> Model:
     """Replay part of the archive with one fold's homes hidden, and weigh what that fold gains.
 
-    SL-words are left out of the weighing: they have learned the archive's events, but will know
-    nothing of the next.
+    Each channel is weighed alone, as it may have to answer. SL-words have learned the archive's
+    events, but will know nothing of the next.
     """
     if training.rows is None or not isinstance(model.estimator, LearnedEstimator):
         return model
@@ -51,16 +53,11 @@ def with_live_gains(model: Model, training: TrainingSet) -> Model:
             found = blind.detect_events(window)
             add(1, window.user[found.authors.values], found.authors.owners, found.vectors)
 
-    channels = TL_WORDS, EVENTS
-    nats = [
-        its * channel.damping(its, count)[:, None] / UNITS_PER_NAT
-        for channel, its, count in zip(channels, sums, counts, strict=True)
-    ]
-    truth, prior = training.regions[fold], model.area.log_prior
-    gains = fit_weights(np.array(nats, np.float32), truth, prior, np.ones(2), _PRECISION)
-    learned = {
-        c.name: (max(float(gain), _LEAST_GAIN),) for c, gain in zip(channels, gains, strict=True)
-    }
+    truth, prior, learned = training.regions[fold], model.area.log_prior, {}
+    for channel, its, count in zip((TL_WORDS, EVENTS), sums, counts, strict=True):
+        nats = its * channel.damping(its, count)[:, None] / UNITS_PER_NAT
+        (gain,) = fit_weights(nats[None].astype(np.float32), truth, prior, [1.0], _PRECISION)
+        learned[channel.name] = (max(float(gain), _LEAST_GAIN),)
     estimator = LearnedEstimator(model.estimator.gains | learned, model.estimator.known_share)
     return replace(model, estimator=estimator)
 
