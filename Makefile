@@ -1,7 +1,9 @@
 # Python 3.11 or newer, to create .venv with.
 PYTHON ?= python3
-WORKERS ?= 4
 BIN := .venv/bin
+# Many tests wait for servers, so there are more workers than a small machine has cores.
+WORKERS ?= 3
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n $(WORKERS) --dist worksteal
 # The tests start many processes, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -13,14 +15,13 @@ install: .venv/installed
 demo: install
 	$(BIN)/hometown demo
 
-# On the embedded broker and a real Redis, with the examples in docstrings. Many tests mostly wait
-# for servers, so there are more workers than a small machine has cores.
+# On the embedded broker and a real Redis, with the examples in docstrings.
 test: install
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal
+	$(PYTEST)
 
-# On Apache Kafka. Needs Java 17 and Maven.
+# The integration tests on Apache Kafka, the slow ones too. Needs Java 17 and Maven.
 test-kafka: install
-	$(BIN)/pytest tests/integration tests/adapters --broker apache
+	$(PYTEST) tests/integration tests/adapters -m 'not tools' --broker apache
 
 # Pages, deployment files and packaging. Needs Chromium, Prometheus, promtool, docker-compose and
 # kustomize on PATH; .ci/run installs them.

@@ -24,6 +24,12 @@ def pytest_addoption(parser):
     parser.addoption("--broker", choices=["embedded", "apache"], default="embedded")
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "apache_only" in getattr(item, "fixturenames", ()):
+            item.add_marker("slow")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _no_settings_of_the_developer():
     with pytest.MonkeyPatch.context() as patch:

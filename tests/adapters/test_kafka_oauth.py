@@ -23,6 +23,7 @@ def settings_with(function):
     return Settings(kafka="", kafka_properties=login | named)
 
 
+@pytest.mark.slow
 def test_tokens_are_renewed_without_polling_and_after_a_failure(caplog):
     client = make_client(Producer, settings_with("tests.support.tokens:failing_once"))
     wait_for(lambda: len(tokens.calls) >= 3, 60)

@@ -93,8 +93,11 @@ def test_tweets_as_json_flattened_csv_and_parquet_give_one_model_and_the_same_an
     forms = lines, flat, parquet, NAMED
     models = [hometown.fit(labels=LABELS, posts=posts) for posts in forms]
     assert len({model.version for model in models}) == 1
-    # A quarter have no tie to a known home, and the two towns are even: for them it is a toss.
-    assert models[-1].expected.accuracy > models[-1].expected.largest_region_accuracy + 0.25
+    labels = pl.read_csv(LABELS, schema_overrides={"user_id": pl.String})
+    hidden = labels.gather_every(7)
+    known = hometown.fit(labels=labels.join(hidden, "user_id", "anti"), posts=NAMED)
+    answers = hometown.infer(known, NAMED, users=hidden["user_id"])
+    assert ((answers["latitude"] - hidden["lat"]).abs() < 1).fill_null(False).mean() > 0.9
     first, *others = (hometown.infer(models[0], posts) for posts in forms)
     assert all(answers.equals(first) for answers in others)
 

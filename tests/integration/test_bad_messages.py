@@ -9,6 +9,7 @@ from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import polars as pl
+import pytest
 from confluent_kafka.schema_registry import SchemaRegistryClient
 from confluent_kafka.schema_registry.avro import AvroSerializer
 from confluent_kafka.serialization import MessageField, SerializationContext
@@ -45,6 +46,7 @@ def dead_letters(settings):
     return [letter for batch in read_backlog(settings, settings.dead_topic) for letter in batch]
 
 
+@pytest.mark.slow
 def test_mutated_messages_harm_no_one(request, service, settings, model, posts):
     # The embedded broker would drop the oldest of so many.
     count = 100_000 if request.config.getoption("--broker") == "apache" else 15_000
@@ -70,6 +72,7 @@ def test_mutated_messages_harm_no_one(request, service, settings, model, posts):
     )
 
 
+@pytest.mark.slow
 def test_each_limit_is_a_counted_refusal(service, settings):
     def post(**fields):
         return json.dumps({"user_id": "ann", "timestamp": START_MS, "text": "hi"} | fields)
@@ -90,6 +93,7 @@ def test_each_limit_is_a_counted_refusal(service, settings):
         assert [service.metric("hometown_posts_total", reason=each) for each in reasons] == [1] * 4
 
 
+@pytest.mark.slow
 def test_dead_letters_return_once_the_registry_is_known(service, settings, model_path, tmp_path):
     fields = {"user_id": "string", "timestamp": "long", "text": "string", "extra": "int"}
     schema = json.dumps(
@@ -135,6 +139,7 @@ def test_dead_letters_return_once_the_registry_is_known(service, settings, model
     assert "cret" not in second.log.read_text()
 
 
+@pytest.mark.slow
 def test_the_service_reads_named_columns_and_stops_at_a_wrong_registry(
     apache_only, model_path, settings, tmp_path
 ):

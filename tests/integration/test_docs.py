@@ -46,6 +46,7 @@ def newcomer(world, posts, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
 
 
+@pytest.mark.slow
 def test_getting_started(newcomer, settings, state_home, monkeypatch):
     variables = {"kafka": settings.kafka, "redis": settings.redis, "topic": settings.topic}
     variables |= {"metrics": f"127.0.0.1:{free_port()}", "idle_s": "1"}

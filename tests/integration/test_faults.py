@@ -61,6 +61,7 @@ def test_a_lost_reply_counts_twice_without_the_replay_guard(
         assert chaos.run(posts, ["lose_reply"] * 2)[0] != undisturbed[0]
 
 
+@pytest.mark.slow
 def test_work_resumes_unaided_when_redis_comes_back(service, settings, redis, model, posts):
     with service:
         settle(settings, service)

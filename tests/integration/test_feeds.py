@@ -59,6 +59,7 @@ def test_the_schemas_have_every_field_of_an_answer(name):
 
 
 @pytest.mark.parametrize("encoding", ["json", "avro"])
+@pytest.mark.slow
 def test_the_feeds_follow_redis(settings, redis, model_path, posts, registry, encoding, tmp_path):
     deserialize = AvroDeserializer(SchemaRegistryClient({"url": registry}))
 

@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 
 import polars as pl
+import pytest
 
 import hometown
 from hometown.adapters.forgotten_file import local_list, read_local_list
@@ -24,6 +25,7 @@ from tests.support.deployment import (
 )
 
 
+@pytest.mark.slow
 def test_forgotten_users_stay_out(
     service, settings, redis, world, archive, model, posts, state_home, tmp_path
 ):
@@ -66,6 +68,7 @@ def test_forgotten_users_stay_out(
     assert not any(text.encode() in stored for text in posts["text"][:300] if len(text) > 30)
 
 
+@pytest.mark.slow
 def test_a_restored_backup_brings_nobody_back(state_home, service, settings, redis, posts):
     forgotten, deleted, later = users = posts["user_id"].unique(maintain_order=True)[:3].to_list()
     client = client_of(redis)
@@ -94,6 +97,7 @@ def test_a_restored_backup_brings_nobody_back(state_home, service, settings, red
         wait_for(lambda: len(read_local_list()) == 3)
 
 
+@pytest.mark.slow
 def test_platforms_restrictions_hold_while_they_last(service, settings, model, posts, tmp_path):
     posts = posts[:3000]
     tagged = posts.filter(pl.col("latitude").is_not_null())["user_id"]

@@ -5,6 +5,8 @@ import subprocess
 import sys
 import time
 
+import pytest
+
 from hometown.adapters.kafka_backlog import read_backlog
 from hometown.adapters.redis_client import Redis
 from hometown.adapters.redis_incidents import BEGINNING, IncidentStream
@@ -24,6 +26,7 @@ def quake(people, start_ms):
     )
 
 
+@pytest.mark.slow
 def test_a_live_burst_raises_an_alert_and_reaches_the_topic(service, settings, model):
     stream = IncidentStream(Redis(settings.redis))
     old = quake(40, NOON_MS)

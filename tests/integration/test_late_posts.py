@@ -3,6 +3,7 @@
 import time
 
 import polars as pl
+import pytest
 
 import hometown
 from hometown.adapters.redis_client import Redis
@@ -19,6 +20,7 @@ from tests.support.deployment import (
 HOUR_MS = 3_600_000
 
 
+@pytest.mark.slow
 def test_an_archive_counts_in_full_after_newer_posts_with_a_pause_and_twice(
     service, settings, model, posts
 ):
@@ -35,6 +37,7 @@ def test_an_archive_counts_in_full_after_newer_posts_with_a_pause_and_twice(
         assert service.metric("hometown_late_posts_total") == 0
 
 
+@pytest.mark.slow
 def test_a_clock_that_runs_ahead_loses_nothing_and_is_reported(service, settings, model, posts):
     now_ms = time.time_ns() // 1_000_000
     live = posts[:2000].with_columns(user_id="new " + pl.col("user_id"), time_ms=now_ms)

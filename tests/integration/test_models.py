@@ -29,6 +29,7 @@ def refitted(world, archive, model, posts):
     return hometown.fit(labels=world.labels[::2], posts=both, parameters=parameters)
 
 
+@pytest.mark.slow
 def test_a_running_service_takes_up_a_new_model_and_goes_back(
     settings, redis, world, model, model_path, refitted, posts, tmp_path
 ):
@@ -61,6 +62,7 @@ def test_a_running_service_takes_up_a_new_model_and_goes_back(
         assert silent <= set(both.filter(source="label")["user_id"])
 
 
+@pytest.mark.slow
 def test_a_restart_applies_min_confidence_and_restores_expired_labels(
     service, settings, redis, world, model, model_path, posts, tmp_path
 ):

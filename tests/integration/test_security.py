@@ -25,6 +25,7 @@ def secure_redis_url(tmp_path):
         yield f"rediss://hometown:{PASSWORD}@127.0.0.1:{port}?ssl_ca_certs={certificate}"
 
 
+@pytest.mark.slow
 def test_redis_with_tls_and_the_documented_acl(
     secure_redis_url, settings, model, model_path, posts, tmp_path
 ):

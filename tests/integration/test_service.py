@@ -7,6 +7,7 @@ import time
 from dataclasses import replace
 
 import polars as pl
+import pytest
 from redis import Redis
 
 from hometown.demo.service import Service
@@ -59,6 +60,7 @@ def test_redis_ends_with_the_answers_of_infer(service, settings, redis, model, m
     assert expected.events[0]["place"] in page.read_text()
 
 
+@pytest.mark.slow
 def test_named_users_are_served_before_any_post_and_an_archive_wakes_an_idle_service(
     service, settings, model, posts
 ):
@@ -71,6 +73,7 @@ def test_named_users_are_served_before_any_post_and_an_archive_wakes_an_idle_ser
         assert_redis_equals_infer(settings, model, posts)
 
 
+@pytest.mark.slow
 def test_roles_end_when_their_supervisor_is_killed(service):
     def members():
         listing = subprocess.run(["ps", "-A", "-o", "pgid=,stat="], capture_output=True, text=True)

@@ -30,6 +30,7 @@ def test_an_unreachable_redis_is_named_without_its_password(refusal):
     assert "hunter2" not in log
 
 
+@pytest.mark.slow
 def test_an_unreachable_kafka_is_named(refusal):
     assert "HOMETOWN_KAFKA" in refusal(UnreachableError, kafka=f"127.0.0.1:{free_port()}")
 
@@ -43,6 +44,7 @@ def test_a_redis_that_evicts_is_refused(refusal, redis):
     assert "noeviction" in refusal(StateError)
 
 
+@pytest.mark.slow
 def test_state_that_does_not_fit_is_refused(
     refusal, service, settings, redis, model, posts, tmp_path
 ):
