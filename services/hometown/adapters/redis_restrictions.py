@@ -17,11 +17,9 @@ _PAGE = 5000
 
 # Scores count up, so that a worker need only fetch what was added since it last looked.
 _ADD = """#!lua flags=allow-oom
-local added = 0
 for _, entry in ipairs(ARGV) do
-  added = added + redis.call('ZADD', KEYS[1], 'NX', redis.call('ZCARD', KEYS[1]), entry)
+  redis.call('ZADD', KEYS[1], 'NX', redis.call('ZCARD', KEYS[1]), entry)
 end
-return added
 """
 
 
@@ -42,7 +40,8 @@ class RestrictionList:
         erases what it wrote, or its write came before the erasure here.
         """
         self._add(entries)
-        return self.erase_withheld(list(entries.values()), self.refresh())
+        self.refresh()
+        return self.erase_withheld(list(entries.values()))
 
     def restore(self, entries: Iterable[str]) -> int:
         """Take over entries from a copy, and return how many records that erased."""
@@ -68,8 +67,8 @@ class RestrictionList:
         with self._lock:
             return list(self.known.entries)[position:] if position < len(self.known.entries) else []
 
-    def erase_withheld(self, user_ids: Sequence[bytes], known: Restrictions) -> int:
-        is_withheld = known.withholds(hash_bytes(Ragged.from_bytes(user_ids)))
+    def erase_withheld(self, user_ids: Sequence[bytes]) -> int:
+        is_withheld = self.known.withholds(hash_bytes(Ragged.from_bytes(user_ids)))
         return self._users.erase(list(compress(user_ids, is_withheld)))
 
     def note_copied(self, entries: int) -> None:
@@ -85,7 +84,7 @@ class RestrictionList:
         if not self._is_restore_due:
             return 0
         self._add(self.known.entries)
-        erased = sum(self.erase_withheld(ids, self.known) for ids in self._users.every_user_id())
+        erased = sum(map(self.erase_withheld, self._users.every_user_id()))
         self._is_restore_due = False
         return erased
 

@@ -139,7 +139,7 @@ class BucketerStage(Stage):
             self._restrictions.restrict(entries)
         # A replay finds its notices listed, but a crash may have come before the erasure.
         hidden = [notice for notice in notices if notice.is_on]
-        self._restrictions.erase_withheld([each.user_id.encode() for each in hidden], known)
+        self._restrictions.erase_withheld([each.user_id.encode() for each in hidden])
         scrubbed = [n.user_id for n in hidden if n.restriction == Restriction.GEOTAGS_SCRUBBED]
         self.send(self._bucketer.scrub(scrubbed))
 

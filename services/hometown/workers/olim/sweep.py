@@ -68,7 +68,7 @@ class Sweep:
         is_anyone_withheld = len(self._restrictions.refresh().withheld) > 0
         if self.outdated or (self._is_scan_due and is_anyone_withheld):
             for user_ids in self._users.every_user_id():
-                self._restrictions.erase_withheld(user_ids, self._restrictions.known)
+                self._restrictions.erase_withheld(user_ids)
                 yield self._among(Ragged.from_bytes(user_ids), self.outdated)
         named = self._model.named_user_ids
         for start in range(0, len(named), _NAMED_AT_ONCE):
